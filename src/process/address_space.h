@@ -28,6 +28,7 @@ struct address_space {
     size_t unadopted;                      /* maps of `inherited` */
     uint64_t born;                         /* the moment of the fork */
     const struct address_space *before_exec;
+    struct shard *shard;                   /* the machine's: see machine_state.h */
     _Atomic(const struct jit_layer *) jit; /* the newest: see jit_code.h */
     _Atomic uint64_t changed;              /* the moment of the latest change to the maps */
 };

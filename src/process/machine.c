@@ -12,14 +12,30 @@ enum { LANDMARK_DISTANCE = 256 };
 
 struct address_space *machine_create_space(struct machine *machine)
 {
-    ARRAY_PUSH(&machine->spaces, ARENA_NEW(&machine->arena, struct address_space));
-    return ARRAY_LAST(&machine->spaces);
+    struct address_space *space = ARENA_NEW(&machine->arena, struct address_space);
+    space->shard = &machine->shards[machine->spaces.count / SPACES_IN_A_ROW % SHARD_COUNT];
+    ARRAY_PUSH(&machine->spaces, space);
+    return space;
+}
+
+static void lock_maps(const struct address_space *space)
+{
+    pthread_mutex_lock(&space->shard->lock);
+}
+
+static void unlock_maps(const struct address_space *space)
+{
+    pthread_mutex_unlock(&space->shard->lock);
 }
 
 struct machine *machine_create(struct image_set *images, struct string_pool *comms)
 {
     struct machine *machine = NEW(struct machine);
-    pthread_mutex_init(&machine->lock, NULL);
+    /* They are held for less time than it takes to fall asleep. */
+    const pthread_mutex_t spins_first = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    machine->lock = spins_first;
+    for (size_t at = 0; at < SHARD_COUNT; at++)
+        machine->shards[at].lock = spins_first;
     machine->images = images;
     machine->comms = comms;
     machine->kernel = machine_create_space(machine);
@@ -41,7 +57,8 @@ void machine_destroy(struct machine *machine)
     ARRAY_FREE(&machine->dumps);
     thread_table_deinit(&machine->threads);
     arena_deinit(&machine->arena);
-    pthread_mutex_destroy(&machine->lock);
+    for (size_t at = 0; at < SHARD_COUNT; at++)
+        arena_deinit(&machine->shards[at].adopted);
     free(machine);
 }
 
@@ -72,9 +89,34 @@ static struct thread_history *find_history(struct machine *machine, int32_t tid)
     return history;
 }
 
+/* Returns NULL if the thread is not among the recent ones. */
+static inline const struct thread *recent_thread(const struct machine *machine, int32_t tid)
+{
+    const struct thread *thread =
+        atomic_load_explicit(&machine->recent[(uint32_t)tid % RECENT_THREADS], memory_order_acquire);
+    return thread && thread->tid == tid ? thread : NULL;
+}
+
+/* Takes the latest meaning of a thread id, once it is complete. */
+static const struct thread *publish(struct machine *machine, const struct thread *thread)
+{
+    atomic_store_explicit(&machine->recent[(uint32_t)thread->tid % RECENT_THREADS], thread,
+                          memory_order_release);
+    return thread;
+}
+
 static const struct thread *current_thread(struct machine *machine, int32_t tid)
 {
-    return find_history(machine, tid)->latest;
+    const struct thread *thread = recent_thread(machine, tid);
+    return thread ? thread : publish(machine, find_history(machine, tid)->latest);
+}
+
+/* Ends each record about a thread. */
+static void settle_thread(struct machine *machine, int32_t tid, uint64_t exit)
+{
+    struct thread_history *history = find_history(machine, tid);
+    history->exit = exit;
+    publish(machine, history->latest);
 }
 
 /* Ends what `tid` meant so far, and returns its successor, which starts as a copy. */
@@ -118,6 +160,17 @@ static bool count_inherited(struct machine *machine, size_t count)
     return !machine->excess;
 }
 
+/* Returns false past the limit. */
+static bool bequeath(struct machine *machine, struct address_space *parent)
+{
+    lock_maps(parent);
+    const bool fits = count_inherited(machine, address_space_count(parent));
+    if (fits)
+        address_space_bequeath(parent, machine_create_space(machine));
+    unlock_maps(parent);
+    return fits;
+}
+
 static void apply_fork(struct machine *machine, const struct task_record *fork, bool synthesized,
                        uint64_t moment)
 {
@@ -133,11 +186,8 @@ static void apply_fork(struct machine *machine, const struct task_record *fork, 
     /* A process that was found running has long had maps of its own, and they follow. */
     if (synthesized)
         return;
-    if (!parent_space->bequest) {
-        if (!count_inherited(machine, address_space_count(parent_space)))
-            return;
-        address_space_bequeath(parent_space, machine_create_space(machine));
-    }
+    if (!parent_space->bequest && !bequeath(machine, parent_space))
+        return;
     address_space_inherit(child->space, parent_space->bequest, moment);
     jit_code_inherit(child->space, parent_space, moment, &machine->arena);
 }
@@ -150,7 +200,9 @@ static bool read_dump(struct machine *machine, struct followed_dump followed, ui
     if (placements.count) {
         struct jit_index *index = jit_index_create(&placements, jit_dump_undecided_image(followed.dump));
         ARRAY_PUSH(&machine->jit_indexes, index);
+        lock_maps(followed.space);
         jit_code_add(followed.space, index, moment, &machine->arena);
+        unlock_maps(followed.space);
         machine->clutter += CLUTTER_OF_IMAGE; /* all the maps of the space were renewed */
     }
     if (jit_dump_may_grow(followed.dump))
@@ -163,14 +215,14 @@ static void apply_user_mmap(struct machine *machine, const struct mmap_record *m
                             struct image_mapping range, uint64_t moment)
 {
     struct address_space *space = current_thread(machine, mmap->pid)->space;
-    if (address_space_count(space) >= MOST_MAPS) {
+    lock_maps(space);
+    if (address_space_count(space) >= MOST_MAPS)
         machine->excess = "a process has more than 1,048,576 maps";
-        return;
-    }
-    if (!count_inherited(machine, 0))
-        return;
-    count_inherited(machine, ADOPTION_COST * address_space_map(space, range, moment, &machine->arena));
-    if (!jit_dump_is_announced_by(mmap))
+    const bool fits = !machine->excess && count_inherited(machine, 0);
+    if (fits)
+        count_inherited(machine, ADOPTION_COST * address_space_map(space, range, moment, &machine->arena));
+    unlock_maps(space);
+    if (!fits || !jit_dump_is_announced_by(mmap))
         return;
     const struct followed_dump followed = {jit_dump_open(machine->images, mmap), space};
     if (followed.dump && read_dump(machine, followed, moment))
@@ -188,6 +240,13 @@ void machine_follow_dumps(struct machine *machine, uint64_t moment)
     pthread_mutex_unlock(&machine->lock);
 }
 
+static void map_in_kernel(struct machine *machine, struct image_mapping range, uint64_t moment)
+{
+    lock_maps(machine->kernel);
+    address_space_map(machine->kernel, range, moment, &machine->arena);
+    unlock_maps(machine->kernel);
+}
+
 static void apply_mmap(struct machine *machine, const struct mmap_record *mmap, uint64_t moment)
 {
     if (mmap->mode == MODE_GUEST_KERNEL || mmap->mode == MODE_GUEST_USER)
@@ -198,19 +257,16 @@ static void apply_mmap(struct machine *machine, const struct mmap_record *mmap, 
         return;
     }
     if (machine->kernel_is_guessed && range.start < range.end) {
-        address_space_map(machine->kernel, (struct image_mapping){.end = UINT64_MAX}, moment,
-                          &machine->arena);
+        map_in_kernel(machine, (struct image_mapping){.end = UINT64_MAX}, moment);
         machine->kernel_is_guessed = false;
     }
-    address_space_map(machine->kernel, range, moment, &machine->arena);
+    map_in_kernel(machine, range, moment);
 }
 
 static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol, uint64_t moment)
 {
     const struct image_mapping gap = {.start = ksymbol->address, .end = ksymbol->address + ksymbol->size};
-    address_space_map(machine->kernel,
-                      ksymbol->removed ? gap : image_set_map_ksymbol(machine->images, ksymbol), moment,
-                      &machine->arena);
+    map_in_kernel(machine, ksymbol->removed ? gap : image_set_map_ksymbol(machine->images, ksymbol), moment);
 }
 
 /* Sets `tid` to the thread that the record is about. An exit ends nothing: samples of the dying thread follow
@@ -235,7 +291,7 @@ static bool apply(struct machine *machine, const struct record *record, uint64_t
         if (!record_parse_comm(record, &comm))
             return false;
         apply_comm(machine, &comm, moment);
-        find_history(machine, comm.tid)->exit = FOREVER;
+        settle_thread(machine, comm.tid, FOREVER);
         *tid = comm.tid;
         return true;
     case PERF_RECORD_FORK:
@@ -244,7 +300,7 @@ static bool apply(struct machine *machine, const struct record *record, uint64_t
             return false;
         if (record->type == PERF_RECORD_FORK)
             apply_fork(machine, &task, record->misc & PERF_RECORD_MISC_FORK_EXEC, moment);
-        find_history(machine, task.tid)->exit = record->type == PERF_RECORD_FORK ? FOREVER : moment;
+        settle_thread(machine, task.tid, record->type == PERF_RECORD_FORK ? FOREVER : moment);
         *tid = task.tid;
         return true;
     case PERF_RECORD_KSYMBOL:
@@ -278,9 +334,12 @@ const char *machine_excess(const struct machine *machine)
 
 const struct thread *machine_find_thread(struct machine *machine, int32_t tid, uint64_t moment)
 {
-    pthread_mutex_lock(&machine->lock);
-    const struct thread *thread = current_thread(machine, tid);
-    pthread_mutex_unlock(&machine->lock);
+    const struct thread *thread = recent_thread(machine, tid);
+    if (!thread) {
+        pthread_mutex_lock(&machine->lock);
+        thread = current_thread(machine, tid);
+        pthread_mutex_unlock(&machine->lock);
+    }
     while (thread->landmark && thread->landmark->lifetime.from > moment)
         thread = thread->landmark;
     while (thread->lifetime.from > moment)
@@ -288,24 +347,28 @@ const struct thread *machine_find_thread(struct machine *machine, int32_t tid, u
     return thread;
 }
 
-const struct mapping *machine_find_mapping(struct machine *machine, const struct address_space *space,
-                                           uint64_t address, uint64_t moment)
+const struct mapping *machine_find_mapping(const struct address_space *space, uint64_t address,
+                                           uint64_t moment)
 {
     struct address_space *owned = (struct address_space *)(uintptr_t)space; /* it is const only to others */
-    pthread_mutex_lock(&machine->lock);
-    const struct mapping *mapping = address_space_find(owned, address, moment, &machine->arena);
-    pthread_mutex_unlock(&machine->lock);
+    lock_maps(space);
+    const struct mapping *mapping = address_space_find(owned, address, moment, &space->shard->adopted);
+    unlock_maps(space);
     return mapping;
+}
+
+static uint64_t count_changes(const struct address_space *space, uint64_t moment)
+{
+    lock_maps(space);
+    const uint64_t count = address_space_count_changes(space, moment);
+    unlock_maps(space);
+    return count;
 }
 
 uint64_t machine_count_map_changes(struct machine *machine, const struct address_space *space,
                                    uint64_t moment)
 {
-    pthread_mutex_lock(&machine->lock);
-    const uint64_t count =
-        address_space_count_changes(space, moment) + address_space_count_changes(machine->kernel, moment);
-    pthread_mutex_unlock(&machine->lock);
-    return count;
+    return count_changes(space, moment) + count_changes(machine->kernel, moment);
 }
 
 const struct address_space *machine_kernel_space(const struct machine *machine)

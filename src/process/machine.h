@@ -38,10 +38,10 @@ const char *machine_excess(const struct machine *machine);
 /* Reads what running processes have added to their jitdumps. It holds from `moment` on. */
 void machine_follow_dumps(struct machine *machine, uint64_t moment);
 
-/* These take a lock; see machine_cache.h. Results live as long as the machine. */
+/* These may take a lock; see machine_cache.h. Results live as long as the machine. */
 const struct thread *machine_find_thread(struct machine *machine, int32_t tid, uint64_t moment);
-const struct mapping *machine_find_mapping(struct machine *machine, const struct address_space *space,
-                                           uint64_t address, uint64_t moment);
+const struct mapping *machine_find_mapping(const struct address_space *space, uint64_t address,
+                                           uint64_t moment);
 
 /* How often the maps of `space` and of the kernel had changed by then. It looks at every map. */
 uint64_t machine_count_map_changes(struct machine *machine, const struct address_space *space,

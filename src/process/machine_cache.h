@@ -51,7 +51,7 @@ static inline const struct mapping *machine_cache_mapping(struct machine_cache *
         address_space_is_steady_since(space, MIN(hole->moment, moment)))
         return NULL;
 
-    const struct mapping *mapping = machine_find_mapping(cache->machine, space, address, moment);
+    const struct mapping *mapping = machine_find_mapping(space, address, moment);
     if (mapping) {
         *second = *first;
         *first = (struct cached_mapping){space, mapping};

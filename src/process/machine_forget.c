@@ -141,6 +141,7 @@ bool machine_forget(struct machine *machine, uint64_t moment)
     *machine->comms = (struct string_pool){0};
     machine->threads = (struct thread_table){0};
     memset(&machine->spaces, 0, sizeof machine->spaces);
+    memset(machine->recent, 0, sizeof machine->recent);
     machine->clutter = 0;
     machine->inherited = 0;
 
@@ -157,6 +158,8 @@ bool machine_forget(struct machine *machine, uint64_t moment)
     thread_table_deinit(&old.threads);
     string_pool_deinit(&old_comms);
     arena_deinit(&old.arena);
+    for (size_t at = 0; at < SHARD_COUNT; at++)
+        arena_deinit(&machine->shards[at].adopted);
     return true;
 }
 

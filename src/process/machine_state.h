@@ -25,8 +25,22 @@ struct followed_dump {
 /* An image may come to hold far more memory than a record does. */
 enum { CLUTTER_OF_IMAGE = 256 };
 
-struct machine {
+enum { RECENT_THREADS = 4096, SHARD_COUNT = 32, SPACES_IN_A_ROW = 32, CACHE_LINE_SIZE = 64 };
+
+/* Guards the maps of some address spaces. Spaces of one age share a shard, so the scan, which changes the
+ * newest, seldom meets a worker. Take it after the machine's lock, and only one at a time. */
+struct shard {
     pthread_mutex_t lock;
+    struct arena adopted; /* the maps that lookups adopt */
+    char gap[CACHE_LINE_SIZE];
+};
+
+struct machine {
+    /* The latest meanings of some thread ids, for reading with no lock. */
+    _Atomic(const struct thread *) recent[RECENT_THREADS];
+    struct shard shards[SHARD_COUNT];
+
+    pthread_mutex_t lock; /* for all that follows */
     struct image_set *images;
     struct arena arena;
     struct string_pool *comms;
