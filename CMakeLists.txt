@@ -29,14 +29,25 @@ set(warnings
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-                  libelf libdw libzstd liblzma zlib libisal libtraceevent libxxhash inih)
 find_library(iberty iberty REQUIRED)
 # Static where possible: loading these three would add 0.4 ms to the start of every command.
 find_library(deflate NAMES libdeflate.a deflate REQUIRED)
 find_library(curses NAMES libncursesw.a ncursesw REQUIRED)
 find_library(terminfo NAMES libtinfo.a tinfo REQUIRED)
-find_library(zydis Zydis REQUIRED)
+pkg_check_modules(traceevent REQUIRED libtraceevent)
+include_directories(SYSTEM ${traceevent_INCLUDE_DIRS})
+add_compile_definitions(XXH_INLINE_ALL)
+
+# These are loaded at their first call: see src/library/lazy.h.
+foreach(name archive debuginfod dw elf inih isal lzma opencsd_c_api pfm traceevent zstd Zydis)
+  find_library(lib${name} ${name} REQUIRED)
+  list(APPEND lazy_libraries ${lib${name}})
+  execute_process(COMMAND ${CMAKE_READELF} --dynamic ${lib${name}} OUTPUT_VARIABLE tags COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "\\(SONAME\\)[^[]*\\[([^]]+)" soname "${tags}")
+  string(TOUPPER lib${name} macro)
+  add_compile_definitions(${macro}="${CMAKE_MATCH_1}")
+endforeach()
+file(WRITE ${CMAKE_BINARY_DIR}/lazy-libraries "${lazy_libraries}") # for scripts/make-deb
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.S)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.c$")
@@ -52,8 +63,7 @@ add_custom_command(OUTPUT page_assets.c DEPENDS ${page_files} ${page_embedder}
 add_library(bough_core STATIC ${sources} page_assets.c)
 target_include_directories(bough_core PUBLIC src)
 target_compile_options(bough_core PRIVATE ${warnings})
-target_link_libraries(bough_core PUBLIC PkgConfig::libraries ${iberty} ${deflate} ${curses} ${terminfo} ${zydis}
-                      ${CMAKE_DL_LIBS} Threads::Threads m)
+target_link_libraries(bough_core PUBLIC ${iberty} ${deflate} ${curses} ${terminfo} ${CMAKE_DL_LIBS} Threads::Threads m)
 
 add_executable(bough src/cli/main.c)
 target_compile_options(bough PRIVATE ${warnings})
@@ -63,8 +73,8 @@ target_link_options(bough PRIVATE "LINKER:--export-dynamic-symbol=self_test_*")
 
 # The plugin runs inside QEMU, which has no sanitizer's runtime. bough looks for it beside itself and in ../lib/bough.
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/record/emulator/plugin/*.c src/arch/*.c)
-foreach(part base/arena base/error base/file base/memory base/notices base/string_pool base/table base/text
-             branch/branch branch/filter branch/ring branch/shadow_stack
+foreach(part base/arena base/error base/file base/hash base/memory base/notices base/string_pool base/table base/text
+             library/lazy branch/branch branch/filter branch/ring branch/shadow_stack
              record/emulator/channel record/emulator/launch record/emulator/target)
   list(APPEND plugin_sources src/${part}.c)
 endforeach()
@@ -73,7 +83,7 @@ set_target_properties(bough-qemu PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
 target_include_directories(bough-qemu PRIVATE src)
 target_compile_options(bough-qemu PRIVATE ${warnings} -O2 -flto -fno-sanitize=all -ffunction-sections -fdata-sections)
 target_link_options(bough-qemu PRIVATE -O2 -flto=auto -fno-sanitize=all LINKER:--gc-sections,--as-needed)
-target_link_libraries(bough-qemu PRIVATE PkgConfig::libraries ${zydis} Threads::Threads)
+target_link_libraries(bough-qemu PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 add_dependencies(bough bough-qemu)
 
 install(TARGETS bough)

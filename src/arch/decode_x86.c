@@ -1,7 +1,7 @@
 /* x86-64 and i386, through Zydis. */
-#include <Zydis/Decoder.h>
 
 #include "arch/decoders.h"
+#include "library/zydis.h"
 
 enum { LINUX_SYSTEM_CALL_VECTOR = 0x80 };
 

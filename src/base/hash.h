@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string.h>
-#include <xxhash.h>
 
 #include "base/macros.h"
 
@@ -13,10 +12,7 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
     return product ^ (product >> 32);
 }
 
-static inline uint64_t hash_bytes(const void *data, size_t size)
-{
-    return XXH3_64bits(data, size);
-}
+uint64_t hash_bytes(const void *data, size_t size);
 
 /* Ready-made helpers for DEFINE_TABLE, for keys that are a uint64_t or a string. */
 

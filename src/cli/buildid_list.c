@@ -52,6 +52,8 @@ static bool run(char **operands, struct outcome *outcome)
     AUTO_CLOSE const int descriptor = strcmp(input, "-") == 0 ? -1 : file_open_regular(input, &ignored);
     if (descriptor >= 0 && is_elf(descriptor))
         return print_one(elf_descriptor_build_id(descriptor), input, &outcome->error);
+    if (!only_hit)
+        reading_want_only_header();
     reading_default_itrace(NULL);
     return reading_run(print_list, outcome);
 }
@@ -60,6 +62,6 @@ const struct command buildid_list_command = {
     .name = "buildid-list",
     .summary = "List the build-ids of a recording's binaries, or of one ELF file",
     .example = "bough buildid-list --with-hits -i perf.data",
-    .options = (const struct option *const[]){options, reading_options, NULL},
+    .options = (const struct option *const[]){options, reading_file_options, NULL},
     .run = run,
 };

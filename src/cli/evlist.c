@@ -35,6 +35,7 @@ static bool run(char **operands, struct outcome *outcome)
     (void)operands;
     if (show_groups && (show_attributes || show_frequencies))
         return fail(&outcome->error, "evlist: --group cannot be combined with --verbose or --freq");
+    reading_want_only_header();
     reading_default_itrace(NULL);
     return reading_run(print, outcome);
 }
@@ -43,6 +44,6 @@ const struct command evlist_command = {
     .name = "evlist",
     .summary = "List the events of a recording",
     .example = "bough evlist -v -i perf.data",
-    .options = (const struct option *const[]){options, reading_options, NULL},
+    .options = (const struct option *const[]){options, reading_file_options, NULL},
     .run = run,
 };

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "library/lazy.h"
 #include "view/browser/restore.h"
 
 const struct command *const commands[] = {
@@ -73,11 +74,16 @@ static int run(const struct command *command, char **arguments)
     return succeeded || outcome.exit_status ? outcome.exit_status : EXIT_FAILURE;
 }
 
-static void exit_for_memory(void)
+static void exit_at_once(const char *message)
 {
     restore_terminal();
-    fputs("bough: out of memory\n", stderr);
+    fprintf(stderr, "bough: %s\n", message);
     _exit(EXIT_FAILURE);
+}
+
+static void exit_for_memory(void)
+{
+    exit_at_once("out of memory");
 }
 
 /* Recordings and binaries are mapped, and touching a page that has since been cut off raises SIGBUS. */
@@ -104,6 +110,7 @@ int main(int count, char **arguments)
 {
     occupy_closed_streams();
     memory_on_exhaustion(exit_for_memory);
+    library_on_absence(exit_at_once);
     signal(SIGBUS, exit_for_bus_error);
 
     const bool wants_help = count < 2 || strcmp(arguments[1], "help") == 0 ||

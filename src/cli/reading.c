@@ -46,11 +46,18 @@ static bool skip_trace(const char *value, struct error *error)
     return true;
 }
 
+#define INPUT_OPTION                      \
+    'i', "input", VALUE_REQUIRED, "FILE", \
+        "the recording, or an archive; - is standard input (default: perf.data)", .parse = parse_input
+#define FORCE_OPTION                                                                                      \
+    'f', "force", .help = "trust other users' recordings and JIT maps, and lift the limits on expansion", \
+                  .flag = &settings.images.force
+
+const struct option reading_file_options[] = {{INPUT_OPTION}, {FORCE_OPTION}, {0}};
+
 const struct option reading_options[] = {
-    {'i', "input", VALUE_REQUIRED, "FILE",
-     "the recording, or an archive; - is standard input (default: perf.data)", .parse = parse_input},
-    {'f', "force", .help = "trust other users' recordings and JIT maps, and lift the limits on expansion",
-     .flag = &settings.images.force},
+    {INPUT_OPTION},
+    {FORCE_OPTION},
     {0, "symfs", VALUE_REQUIRED, "DIR", "look for binaries under this root",
      .string = &settings.images.symfs},
     {0, "kallsyms", VALUE_REQUIRED, "FILE", "a copy of the recorded machine's /proc/kallsyms",
@@ -105,6 +112,11 @@ void reading_supply_input(const char *path)
 void reading_expect_live_input(void)
 {
     settings.images.live = true;
+}
+
+void reading_want_only_header(void)
+{
+    settings.wants_only_header = true;
 }
 
 void reading_supply_binary(const char *path)

@@ -4,7 +4,10 @@
 #include "cli/command.h"
 #include "resolve/session.h"
 
-/* -i, -f, --symfs, --kallsyms, --vmlinux, --inline, --demangle and --itrace. */
+/* -i and -f. */
+extern const struct option reading_file_options[];
+
+/* Those, --symfs, --kallsyms, --vmlinux, --inline, --demangle and --itrace. */
 extern const struct option reading_options[];
 
 /* The same without -i, which comes first. */
@@ -30,6 +33,9 @@ void reading_add_input(const char *path);
 
 /* Says that the recording is made while it is read. */
 void reading_expect_live_input(void);
+
+/* See `struct reader_options`. */
+void reading_want_only_header(void);
 
 /* Lets -i be given many times. Otherwise reading_run() refuses that. */
 void reading_allow_merging(void);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "cli/terminal.h"
+#include "library/zstd.h"
 #include "record/binaries.h"
 #include "record/output.h"
 #include "record/recorder.h"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "branch/filter.h"
+#include "library/lazy.h"
 #include "record/cs_etm.h"
 #include "record/plan.h"
 #include "record/source.h"
@@ -156,6 +157,16 @@ bool sampling_has_trace(void)
     return false;
 }
 
+/* Later, the events may have used up the descriptors. */
+static bool load_libraries(struct error *error)
+{
+    static const char *const files[] = {LIBDW, LIBELF, LIBISAL, LIBLZMA, LIBTRACEEVENT, LIBZSTD, LIBZYDIS};
+    for (size_t at = 0; at < COUNT_OF(files); at++)
+        if (!library_load(files[at], error))
+            return false;
+    return true;
+}
+
 bool sampling_settle(char **command, struct error *error)
 {
     measurement.command = *command ? command : NULL;
@@ -178,7 +189,7 @@ bool sampling_settle(char **command, struct error *error)
             "cs_etm takes neither -g nor -b; when it is read, --itrace=g and l make both from the trace");
     if (measurement.frequency && measurement.period)
         return fail(error, "-F and -c both set the rate; give one of them");
-    return options_check(&measurement, error);
+    return options_check(&measurement, error) && load_libraries(error);
 }
 
 bool sampling_is_asked_for(void)

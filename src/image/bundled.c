@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/file.h"
 #include "image/source.h"

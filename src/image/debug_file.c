@@ -1,6 +1,6 @@
 #include "image/debug_file.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/text.h"
 #include "image/bundled.h"
@@ -30,7 +30,7 @@ static bool belongs_to(const struct elf_file *candidate, const struct elf_file *
     if (binary->build_id.size && candidate->build_id.size)
         return build_id_equal(&binary->build_id, &candidate->build_id);
     const struct debug_link link = read_debug_link(binary);
-    return link.name && crc32_z(0, candidate->bytes.data, candidate->bytes.size) == link.checksum;
+    return link.name && libdeflate_crc32(0, candidate->bytes.data, candidate->bytes.size) == link.checksum;
 }
 
 /* Takes over the candidate, which may be NULL. */

@@ -1,12 +1,12 @@
 #include "image/dwarf_section.h"
 
-#include <isa-l/igzip_lib.h>
 #include <limits.h>
-#include <zstd.h>
 
 #include "base/cursor.h"
 #include "base/huge_heap.h"
 #include "base/memory.h"
+#include "library/isal.h"
+#include "library/zstd.h"
 
 enum {
     COMPRESSION_ZSTD = 2,      /* ELFCOMPRESS_ZSTD, which older C libraries lack */
@@ -17,7 +17,7 @@ enum {
 
 struct inflation {
     uint8_t *bytes;
-    struct inflate_state *zlib; /* ISA-L is as fast as libdeflate, and can stop part way */
+    struct inflate_state *zlib;
     ZSTD_DStream *zstd;
     ZSTD_inBuffer zstd_input;
     bool failed;
@@ -80,7 +80,8 @@ void dwarf_section_deinit(struct dwarf_section *section)
     if (!inflation)
         return;
     free(inflation->zlib);
-    ZSTD_freeDStream(inflation->zstd);
+    if (inflation->zstd)
+        ZSTD_freeDStream(inflation->zstd);
     free(inflation->bytes);
     free(inflation);
 }
@@ -89,18 +90,9 @@ void dwarf_section_deinit(struct dwarf_section *section)
 
 static size_t stream_zlib(const struct dwarf_section *section, struct inflation *inflation, size_t end)
 {
+    if (!inflation->zlib)
+        inflation->zlib = inflate_state_create(section->stored, ISAL_ZLIB);
     struct inflate_state *state = inflation->zlib;
-    if (!state) {
-        const union {
-            const uint8_t *constant;
-            uint8_t *variable; /* ISA-L only reads it */
-        } input = {section->stored.data};
-        state = inflation->zlib = NEW(struct inflate_state);
-        isal_inflate_init(state);
-        state->crc_flag = ISAL_ZLIB;
-        state->next_in = input.variable;
-        state->avail_in = (uint32_t)MIN(section->stored.size, UINT32_MAX);
-    }
     state->next_out = inflation->bytes + section->ready;
     state->avail_out = (uint32_t)(end - section->ready);
     return isal_inflate(state) == ISAL_DECOMP_OK ? end - state->avail_out : section->ready;

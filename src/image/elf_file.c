@@ -1,10 +1,10 @@
 #include "image/elf_file.h"
 
-#include <elfutils/libdwelf.h>
-#include <gelf.h>
 #include <pthread.h>
 
 #include "base/file.h"
+#include "library/dw.h"
+#include "library/elf.h"
 
 static void start_libelf_once(void)
 {

@@ -1,11 +1,11 @@
 #include "image/kcore.h"
 
-#include <gelf.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "image/image_state.h"
 #include "image/source.h"
+#include "library/elf.h"
 
 enum { LARGEST_FUNCTION = 1 << 20, PAGE = 4096 }; /* the last of kallsyms' symbols has no end */
 

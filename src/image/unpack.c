@@ -1,13 +1,12 @@
 #include "image/unpack.h"
 
-#include <lzma.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <zstd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "base/text.h"
+#include "library/isal.h"
+#include "library/lzma.h"
+#include "library/zstd.h"
 
 enum { STEP = 64 << 10, SIZE_LIMIT = 512 << 20 };
 
@@ -50,17 +49,15 @@ static bool unpack_zstd(struct bytes packed, struct text *unpacked)
 
 static bool unpack_gzip(struct bytes packed, struct text *unpacked)
 {
-    enum { WITH_GZIP_HEADER = 16 };
-    z_stream stream = {.next_in = packed.data, .avail_in = (uInt)MIN(packed.size, SIZE_LIMIT)};
-    int status = inflateInit2(&stream, MAX_WBITS + WITH_GZIP_HEADER);
-    while (status == Z_OK && unpacked->count < SIZE_LIMIT) {
-        stream.next_out = room_in(unpacked);
-        stream.avail_out = STEP;
-        status = inflate(&stream, Z_NO_FLUSH);
-        unpacked->count += STEP - stream.avail_out;
+    AUTO_FREE struct inflate_state *state = inflate_state_create(packed, ISAL_GZIP);
+    int status = ISAL_DECOMP_OK;
+    while (status == ISAL_DECOMP_OK && !state->avail_out && unpacked->count < SIZE_LIMIT) {
+        state->next_out = room_in(unpacked);
+        state->avail_out = STEP;
+        status = isal_inflate(state);
+        unpacked->count += STEP - state->avail_out;
     }
-    inflateEnd(&stream);
-    return status == Z_STREAM_END;
+    return status == ISAL_DECOMP_OK && state->block_state == ISAL_BLOCK_FINISH;
 }
 
 struct elf_file *elf_file_unpack(struct bytes packed, struct error *error)

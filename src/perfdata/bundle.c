@@ -1,9 +1,11 @@
 #include "perfdata/bundle.h"
 
+#include <xxhash.h>
+
 #include "base/hash.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "perfdata/tar_library.h"
+#include "library/archive.h"
 
 enum { TAR_MAGIC_OFFSET = 257, CHECKSUM_DIGITS = 16, HASHED_AT_ONCE = 4 << 20, LARGEST_MANIFEST = 64 << 20 };
 
@@ -57,19 +59,19 @@ static bool stays_inside(const char *name)
     return *name != '/' && !strstr(enclosed, "/../");
 }
 
-static bool take_entry(struct bundle *bundle, const struct tar_library *tar, struct archive_entry *entry,
-                       uint64_t offset, struct error *error)
+static bool take_entry(struct bundle *bundle, struct archive_entry *entry, uint64_t offset,
+                       struct error *error)
 {
-    const char *name = tar->archive_entry_pathname(entry);
+    const char *name = archive_entry_pathname(entry);
     if (!name || !stays_inside(name))
         return fail(error, "the member %s leads outside it", name ? name : "with no name");
-    const mode_t type = tar->archive_entry_filetype(entry);
+    const mode_t type = archive_entry_filetype(entry);
     if (type == AE_IFDIR)
         return true;
-    if (type != AE_IFREG || tar->archive_entry_hardlink(entry))
+    if (type != AE_IFREG || archive_entry_hardlink(entry))
         return fail(error, "the member %s is a link or a special file", name);
     const struct bytes file = bundle->input->mapping;
-    const uint64_t size = (uint64_t)tar->archive_entry_size(entry);
+    const uint64_t size = (uint64_t)archive_entry_size(entry);
     if (offset > file.size || size > file.size - offset)
         return fail(error, "it is cut short, in %s", name);
 
@@ -79,25 +81,22 @@ static bool take_entry(struct bundle *bundle, const struct tar_library *tar, str
         text_append(&bundle->manifest, bytes.data, MIN(bytes.size, LARGEST_MANIFEST));
         return true;
     }
-    const struct content content = {checksum_of(bundle->input, bytes), bytes,
-                                    tar->archive_entry_mtime(entry)};
+    const struct content content = {checksum_of(bundle->input, bytes), bytes, archive_entry_mtime(entry)};
     *content_table_intern(&bundle->contents, &content.key, NULL) = content;
     return true;
 }
 
-static bool read_entries(struct bundle *bundle, const struct tar_library *tar, struct error *error)
+static bool read_entries(struct bundle *bundle, struct error *error)
 {
-    struct archive *handle = memory_check(tar->archive_read_new());
-    tar->archive_read_support_format_tar(handle);
-    int status =
-        tar->archive_read_open_memory(handle, bundle->input->mapping.data, bundle->input->mapping.size);
+    struct archive *handle = memory_check(archive_read_new());
+    archive_read_support_format_tar(handle);
+    int status = archive_read_open_memory(handle, bundle->input->mapping.data, bundle->input->mapping.size);
     bool sound = true;
     struct archive_entry *entry;
-    while (sound && status == ARCHIVE_OK &&
-           (status = tar->archive_read_next_header(handle, &entry)) == ARCHIVE_OK)
-        sound = take_entry(bundle, tar, entry, (uint64_t)tar->archive_filter_bytes(handle, 0), error);
-    sound = sound && (status == ARCHIVE_EOF || tar_library_fail(tar, handle, error));
-    tar->archive_read_free(handle);
+    while (sound && status == ARCHIVE_OK && (status = archive_read_next_header(handle, &entry)) == ARCHIVE_OK)
+        sound = take_entry(bundle, entry, (uint64_t)archive_filter_bytes(handle, 0), error);
+    sound = sound && (status == ARCHIVE_EOF || fail_with_archive_error(handle, error));
+    archive_read_free(handle);
     return sound;
 }
 
@@ -142,8 +141,7 @@ struct bundle *bundle_open(struct input *input, struct error *error)
 {
     struct bundle *bundle = NEW(struct bundle);
     bundle->input = input;
-    struct tar_library tar;
-    if (tar_library_load(&tar, error) && read_entries(bundle, &tar, error) && check_version(bundle, error) &&
+    if (library_load(LIBARCHIVE, error) && read_entries(bundle, error) && check_version(bundle, error) &&
         check_manifest(&bundle->manifest, error) && list_members(bundle, error))
         return bundle;
     fail_in_context(error, "cannot use the archive %s", input->name);

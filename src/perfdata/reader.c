@@ -297,12 +297,19 @@ static bool is_described(const struct reader *reader)
             (reader->recording.writer == WRITER_BOUGH && counts[RECORD_FINISHED_ROUND]));
 }
 
-static bool read_description(struct reader *reader, struct error *error)
+static bool has_full_header(const struct recording *recording)
+{
+    return !recording->is_pipe && recording->writer != WRITER_SIMPLEPERF &&
+           recording->features[FEATURE_EVENT_DESC].size && recording->features[FEATURE_BUILD_ID].size;
+}
+
+static bool read_description(struct reader *reader, struct reader_options options, struct error *error)
 {
     reader->condition = reader->sources.condition;
     const bool reads_twice = reader->recording.writer == WRITER_SIMPLEPERF && deserves_survey(reader);
-    reader->describing = true;
-    for (struct held_batch *held; !is_described(reader) && (held = read_batch(reader));) {
+    reader->describing = !(options.wants_only_header && has_full_header(&reader->recording));
+    for (struct held_batch *held;
+         reader->describing && !is_described(reader) && (held = read_batch(reader));) {
         ARRAY_PUSH(&reader->ahead, held);
         if (reads_twice)
             release_ahead(reader);
@@ -334,13 +341,14 @@ static bool read_description(struct reader *reader, struct error *error)
                          error);
 }
 
-struct reader *reader_open(const char *path, bool force, struct notices *notices, struct error *error)
+struct reader *reader_open(const char *path, struct reader_options options, struct notices *notices,
+                           struct error *error)
 {
     struct reader *reader = NEW(struct reader);
     reader->notices = notices;
     reader->recording.path = arena_copy_string(&reader->recording.arena, path);
-    if (sources_open(&reader->sources, &reader->recording, path, force, error) &&
-        read_description(reader, error))
+    if (sources_open(&reader->sources, &reader->recording, path, options.force, error) &&
+        read_description(reader, options, error))
         return reader;
     reader_close(reader);
     return NULL;

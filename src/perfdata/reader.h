@@ -7,12 +7,16 @@
 
 struct reader;
 
-/*
- * Opens a file, a directory, a FIFO, or "-" for standard input. Unless `force` is set, a file that belongs to
- * neither this user nor root is refused. The description of the recording is complete on return, for pipes
- * too.
- */
-struct reader *reader_open(const char *path, bool force, struct notices *notices, struct error *error);
+struct reader_options {
+    bool force; /* or a file that belongs to neither this user nor root is refused */
+    /* Where the header names the events and the build-ids, the records add nothing to the description. */
+    bool wants_only_header;
+};
+
+/* Opens a file, a directory, a FIFO, or "-" for standard input. The description of the recording is complete
+ * on return, for pipes too. */
+struct reader *reader_open(const char *path, struct reader_options options, struct notices *notices,
+                           struct error *error);
 void reader_close(struct reader *reader);
 
 /* Gives back the pages that opening touched, for a reader whose turn comes later. */

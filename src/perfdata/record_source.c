@@ -1,7 +1,6 @@
 #include "perfdata/record_source.h"
 
-#include <zstd.h>
-
+#include "library/zstd.h"
 #include "perfdata/dialects.h"
 #include "perfdata/format.h"
 
@@ -43,7 +42,8 @@ struct record_source *record_source_create(struct input *input, const struct rec
 
 void record_source_retire(struct record_source *source)
 {
-    ZSTD_freeDCtx(source->decompressor);
+    if (source->decompressor)
+        ZSTD_freeDCtx(source->decompressor);
     source->decompressor = NULL;
     stream_deinit(&source->expanded);
     source->expanded = (struct stream){0};
@@ -59,8 +59,7 @@ void record_source_rewind(struct record_source *source)
 
 void record_source_destroy(struct record_source *source)
 {
-    ZSTD_freeDCtx(source->decompressor);
-    stream_deinit(&source->expanded);
+    record_source_retire(source);
     input_close(source->input);
     free(source);
 }

@@ -2,9 +2,8 @@
  * crashes on some damaged formats and payloads, so it runs under a fault guard. */
 #pragma once
 
-#include <event-parse.h>
-
 #include "base/fault_guard.h"
+#include "library/traceevent.h"
 #include "perfdata/tracepoint.h"
 #include "perfdata/tracing_data.h"
 

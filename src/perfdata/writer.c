@@ -8,9 +8,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "base/file.h"
+#include "library/zstd.h"
 #include "perfdata/writer_features.h"
 #include "perfdata/writer_target.h"
 

@@ -50,7 +50,8 @@ static bool open_part(struct session *session, const char *path, struct error *e
 {
     const struct session_options *options = &session->options;
     struct part *part = &session->parts[session->part_count++];
-    part->reader = reader_open(path, options->images.force, session->notices, error);
+    const struct reader_options reading = {options->images.force, options->wants_only_header};
+    part->reader = reader_open(path, reading, session->notices, error);
     if (!part->reader)
         return false;
     const struct recording *recording = reader_recording(part->reader);

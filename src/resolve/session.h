@@ -15,6 +15,7 @@ struct session_options {
     const char *input;
     const char *const *more_inputs; /* to merge with it */
     size_t more_input_count;
+    bool wants_only_header; /* see `struct reader_options` */
     bool inlines;
     const struct itrace *itrace;            /* the samples to make from a trace; NULL leaves it alone */
     struct image_options images;            /* `force` also covers the recording */

@@ -1,15 +1,12 @@
 #include "trace/opencsd.h"
 
-#include <dlfcn.h>
-#include <opencsd/c_api/opencsd_c_api.h>
 #include <pthread.h>
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#include "library/opencsd.h"
 #include "trace/code_walk.h"
-
-#define LIBRARY_NAME "libopencsd_c_api.so.1"
 
 enum {
     FEED_SIZE = 256,
@@ -17,22 +14,7 @@ enum {
     ETE_TRANSACTION_FAILURE = 0x18,
 };
 
-#define FOR_EACH_FUNCTION(X)        \
-    X(ocsd_create_dcd_tree)         \
-    X(ocsd_destroy_dcd_tree)        \
-    X(ocsd_dt_create_decoder)       \
-    X(ocsd_dt_set_gen_elem_outfn)   \
-    X(ocsd_dt_add_callback_mem_acc) \
-    X(ocsd_dt_remove_mem_acc)       \
-    X(ocsd_dt_process_data)
-
-#define DECLARE(name) __typeof__(name) *(name);
-static struct {
-    FOR_EACH_FUNCTION(DECLARE)
-    bool loaded;
-} library;
-
-/* Also guards the library's global lists of decoders. */
+/* Guards the library's global lists of decoders. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct opencsd_decoder {
@@ -45,18 +27,6 @@ struct opencsd_decoder {
     uint64_t space;
     bool in_sync;
 };
-
-static bool load_library(struct error *error)
-{
-    if (library.loaded)
-        return true;
-    void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY);
-    bool complete = handle;
-#define LOAD(name) complete = complete && (library.name = (__typeof__(name) *)dlsym(handle, #name));
-    FOR_EACH_FUNCTION(LOAD)
-    library.loaded = complete;
-    return complete || fail(error, "this trace protocol needs libopencsd: %s", dlerror());
-}
 
 static struct opencsd_decoder *decoder_of(const void *context)
 {
@@ -73,8 +43,7 @@ static uint32_t read_code(const void *context, const ocsd_vaddr_t address, const
 
 static ocsd_err_t set_code_reader(struct opencsd_decoder *decoder)
 {
-    return library.ocsd_dt_add_callback_mem_acc(decoder->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
-                                                decoder);
+    return ocsd_dt_add_callback_mem_acc(decoder->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code, decoder);
 }
 
 /* The library caches code by address alone, even over a reset. Only removing the reader empties the cache. */
@@ -84,7 +53,7 @@ static void enter_context(struct opencsd_decoder *decoder)
     if (space == decoder->space)
         return;
     decoder->space = space;
-    library.ocsd_dt_remove_mem_acc(decoder->tree, 0, OCSD_MEM_SPACE_ANY);
+    ocsd_dt_remove_mem_acc(decoder->tree, 0, OCSD_MEM_SPACE_ANY);
     set_code_reader(decoder);
 }
 
@@ -227,8 +196,8 @@ static ocsd_err_t add_protocol(dcd_tree_handle_t tree, const struct trace_unit *
         [PROTOCOL_ETE] = {OCSD_BUILTIN_DCD_ETE, &ete},
     };
     unsigned char id;
-    return library.ocsd_dt_create_decoder(tree, protocols[unit->protocol].name, OCSD_CREATE_FLG_FULL_DECODER,
-                                          protocols[unit->protocol].configuration, &id);
+    return ocsd_dt_create_decoder(tree, protocols[unit->protocol].name, OCSD_CREATE_FLG_FULL_DECODER,
+                                  protocols[unit->protocol].configuration, &id);
 }
 
 /* The library looks at the configuration only when the first packet comes. This is a sync in every protocol.
@@ -238,7 +207,7 @@ static bool accepts_trace(struct opencsd_decoder *decoder)
     static const uint8_t sync[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80};
     uint32_t taken;
     return !OCSD_DATA_RESP_IS_FATAL(
-        library.ocsd_dt_process_data(decoder->tree, OCSD_OP_DATA, 0, sizeof sync, sync, &taken));
+        ocsd_dt_process_data(decoder->tree, OCSD_OP_DATA, 0, sizeof sync, sync, &taken));
 }
 
 /* Before version 1.4.1 the library never frees the 32 bytes in which it wraps the callback. */
@@ -247,7 +216,7 @@ static ocsd_err_t set_output(struct opencsd_decoder *decoder)
 #ifdef __SANITIZE_ADDRESS__
     __lsan_disable();
 #endif
-    const ocsd_err_t result = library.ocsd_dt_set_gen_elem_outfn(decoder->tree, take_element, decoder);
+    const ocsd_err_t result = ocsd_dt_set_gen_elem_outfn(decoder->tree, take_element, decoder);
 #ifdef __SANITIZE_ADDRESS__
     __lsan_enable();
 #endif
@@ -256,7 +225,7 @@ static ocsd_err_t set_output(struct opencsd_decoder *decoder)
 
 static bool build_tree(struct opencsd_decoder *decoder, const struct trace_unit *unit, struct error *error)
 {
-    decoder->tree = memory_check(library.ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0));
+    decoder->tree = memory_check(ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0));
     const bool built = add_protocol(decoder->tree, unit) == OCSD_OK && set_output(decoder) == OCSD_OK &&
                        set_code_reader(decoder) == OCSD_OK;
     return (built && accepts_trace(decoder)) ||
@@ -269,7 +238,7 @@ struct opencsd_decoder *opencsd_create(const struct trace_unit *unit, struct tra
     struct opencsd_decoder *decoder = NEW(struct opencsd_decoder);
     decoder->output = output;
     pthread_mutex_lock(&library_lock);
-    const bool built = load_library(error) && build_tree(decoder, unit, error);
+    const bool built = library_load(LIBOPENCSD_C_API, error) && build_tree(decoder, unit, error);
     pthread_mutex_unlock(&library_lock);
     if (built)
         return decoder;
@@ -281,7 +250,7 @@ void opencsd_destroy(struct opencsd_decoder *decoder)
 {
     if (decoder && decoder->tree) {
         pthread_mutex_lock(&library_lock);
-        library.ocsd_destroy_dcd_tree(decoder->tree);
+        ocsd_destroy_dcd_tree(decoder->tree);
         pthread_mutex_unlock(&library_lock);
     }
     free(decoder);
@@ -289,7 +258,7 @@ void opencsd_destroy(struct opencsd_decoder *decoder)
 
 static void signal_tree(struct opencsd_decoder *decoder, ocsd_datapath_op_t operation)
 {
-    library.ocsd_dt_process_data(decoder->tree, operation, 0, 0, NULL, NULL);
+    ocsd_dt_process_data(decoder->tree, operation, 0, 0, NULL, NULL);
     decoder->in_sync = false;
 }
 
@@ -311,8 +280,8 @@ bool opencsd_run(struct opencsd_decoder *decoder)
         const uint32_t size = (uint32_t)MIN(decoder->stream.size - decoder->position, FEED_SIZE);
         uint32_t taken = 0;
         const ocsd_datapath_resp_t response =
-            library.ocsd_dt_process_data(decoder->tree, OCSD_OP_DATA, (ocsd_trc_index_t)decoder->position,
-                                         size, decoder->stream.data + decoder->position, &taken);
+            ocsd_dt_process_data(decoder->tree, OCSD_OP_DATA, (ocsd_trc_index_t)decoder->position, size,
+                                 decoder->stream.data + decoder->position, &taken);
         decoder->position += MAX(taken, 1);
         if (OCSD_DATA_RESP_IS_FATAL(response)) {
             trace_elements_add_gap(decoder->output, GAP_DAMAGE, 0);

@@ -2,9 +2,9 @@
 #include "unwind/cfi.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "base/memory.h"
+#include "library/dw.h"
 
 struct compiler {
     Dwarf_Frame *frame;

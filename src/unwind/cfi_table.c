@@ -1,8 +1,8 @@
 /* Opens call frame information with libdw. */
-#include <elfutils/libdw.h>
 
 #include "base/text.h"
 #include "image/dwarf_section.h"
+#include "library/dw.h"
 #include "unwind/cfi.h"
 
 /* libdw misses a search table whose section follows .eh_frame, as gold's does, and then reads every entry. In

@@ -41,6 +41,7 @@ def opened_paths(*arguments):
     """Every path that bough passes to the kernel, less those that the C library asks about for itself."""
     log = run("strace", "-f", "-qq", "-e", "trace=%file", BOUGH, *arguments, status=None,
               env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    log = re.sub(r'.*\.so[.\d]*", O_RDONLY\|O_CLOEXEC\).*', "", log)  # the loader's; Bough adds O_NONBLOCK
     paths = re.findall(r'^(?:\[pid +\d+\] )?(?!execve)\w+\((?:\w+, )?"([^"]+)"', log, re.M)
     own = re.compile(r"/ld\.so\.|/proc/(self|\d+/task)/|^/sys/(devices/system/cpu|kernel/mm)|^/proc/sys/vm")
     assert str(arguments[-1]) in paths

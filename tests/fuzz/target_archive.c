@@ -1,8 +1,8 @@
 /* What `bough archive` writes. Checksums would turn away nearly every mutation, so they are mended first. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <xxhash.h>
 
-#include "base/hash.h"
 #include "fuzz.h"
 #include "perfdata/bundle.h"
 

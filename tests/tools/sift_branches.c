@@ -43,7 +43,8 @@ int main(int count, char **arguments)
     uint64_t filter;
     require(count == 5 && branch_filter_parse(arguments[4], &filter, &error));
     struct notices *notices = notices_create();
-    struct reader *reader = reader_open(arguments[1], true, notices, &error);
+    struct reader *reader =
+        reader_open(arguments[1], (struct reader_options){.force = true}, notices, &error);
     require(reader);
     const struct recording *description = reader_recording(reader);
     struct output output;

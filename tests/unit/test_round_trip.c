@@ -141,7 +141,7 @@ static void read_samples(const char *path, uint64_t type)
 {
     struct error error;
     struct notices *notices = notices_create();
-    struct reader *reader = reader_open(path, false, notices, &error);
+    struct reader *reader = reader_open(path, (struct reader_options){0}, notices, &error);
     assert_non_null(reader);
     uint64_t count = 0;
     enum read_result result;

@@ -134,7 +134,7 @@ static void round_trip(int compression_level)
     write_recording(path, compression_level);
     struct notices *notices = notices_create();
     struct error error;
-    struct reader *reader = reader_open(path, false, notices, &error);
+    struct reader *reader = reader_open(path, (struct reader_options){0}, notices, &error);
     unlink(path);
     assert_non_null(reader);
 

@@ -225,7 +225,7 @@ static void report(const struct zydis_instruction *instruction, const uint8_t *c
 {
     if (bench.failures++ > 40)
         return;
-    print_error("%s: %s:", problem, ZydisMnemonicGetString(instruction->decoded.mnemonic));
+    print_error("%s: %s:", problem, LAZY(LIBZYDIS, ZydisMnemonicGetString)(instruction->decoded.mnemonic));
     for (size_t at = 0; at < instruction->decoded.length; at++)
         print_error(" %02x", code[at]);
     print_error("\n");

@@ -1,9 +1,9 @@
 #include "record/emulator/target.h"
 
-#include <gelf.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "library/elf.h"
 
 static const struct system_calls generic_calls = {221, 281, 222, NO_SYSTEM_CALL,
                                                   167, 134, 139, NO_SYSTEM_CALL};

@@ -1,38 +1,23 @@
 #include "record/event/vendor.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
-#include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>
 
-/* Linking with libpfm4 would make every command pay for the 40,000 relocations of its tables. */
-static struct {
-    bool loaded;
-    __typeof__(pfm_initialize) *initialize;
-    __typeof__(pfm_strerror) *strerror;
-    __typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
-    __typeof__(pfm_get_pmu_info) *get_pmu_info;
-    __typeof__(pfm_get_event_next) *get_event_next;
-    __typeof__(pfm_get_event_info) *get_event_info;
-    __typeof__(pfm_get_event_attr_info) *get_event_attr_info;
-} pfm;
+#include "library/pfm.h"
 
-#define BIND(library, function) (pfm.function = (__typeof__(pfm.function))dlsym(library, "pfm_" #function))
+static bool is_available;
 
-static void load_library(void)
+static void start_library(void)
 {
-    void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-    pfm.loaded = library && BIND(library, initialize) && BIND(library, strerror) &&
-                 BIND(library, get_os_event_encoding) && BIND(library, get_pmu_info) &&
-                 BIND(library, get_event_next) && BIND(library, get_event_info) &&
-                 BIND(library, get_event_attr_info) && pfm.initialize() == PFM_SUCCESS;
+    struct error ignored;
+    is_available = library_load(LIBPFM, &ignored) && pfm_initialize() == PFM_SUCCESS;
 }
 
 bool vendor_events_available(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_library);
-    return pfm.loaded;
+    pthread_once(&once, start_library);
+    return is_available;
 }
 
 enum vendor_result vendor_event_encode(const char *name, struct perf_event_attr *attr, struct error *error)
@@ -42,11 +27,11 @@ enum vendor_result vendor_event_encode(const char *name, struct perf_event_attr 
     struct perf_event_attr encoded = {0};
     pfm_perf_encode_arg_t request = {.attr = &encoded, .size = sizeof request};
     const int status =
-        pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH, PFM_OS_PERF_EVENT_EXT, &request);
+        pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH, PFM_OS_PERF_EVENT_EXT, &request);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL)
         return VENDOR_UNKNOWN;
     if (status != PFM_SUCCESS) {
-        fail(error, "libpfm4 refuses '%s': %s", name, pfm.strerror(status));
+        fail(error, "libpfm4 refuses '%s': %s", name, pfm_strerror(status));
         return VENDOR_REFUSED;
     }
     attr->type = encoded.type;
@@ -72,12 +57,12 @@ static char *to_lower_case(char *name)
 static void add_names(struct string_list *names, int index)
 {
     pfm_event_info_t event = {.size = sizeof event};
-    if (pfm.get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
+    if (pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
         return;
     ARRAY_PUSH(names, to_lower_case(string_copy(event.name)));
     for (int at = 0; at < event.nattrs; at++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
-        if (pfm.get_event_attr_info(index, at, PFM_OS_PERF_EVENT, &mask) == PFM_SUCCESS &&
+        if (pfm_get_event_attr_info(index, at, PFM_OS_PERF_EVENT, &mask) == PFM_SUCCESS &&
             mask.type == PFM_ATTR_UMASK)
             ARRAY_PUSH(names, to_lower_case(string_format("%s.%s", event.name, mask.name)));
     }
@@ -88,10 +73,10 @@ struct string_list vendor_event_names(void)
     struct string_list names = {0};
     for (pfm_pmu_t unit = PFM_PMU_NONE; vendor_events_available() && unit < PFM_PMU_MAX; unit++) {
         pfm_pmu_info_t info = {.size = sizeof info};
-        if (pfm.get_pmu_info(unit, &info) != PFM_SUCCESS || !info.is_present ||
+        if (pfm_get_pmu_info(unit, &info) != PFM_SUCCESS || !info.is_present ||
             info.type == PFM_PMU_TYPE_OS_GENERIC)
             continue;
-        for (int index = info.first_event; index >= 0; index = pfm.get_event_next(index))
+        for (int index = info.first_event; index >= 0; index = pfm_get_event_next(index))
             add_names(&names, index);
     }
     return names;

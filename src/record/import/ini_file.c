@@ -2,12 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <strings.h>
 
 #include "base/directory.h"
 #include "base/file.h"
 #include "image/lines.h"
+#include "library/inih.h"
 
 /* Snapshots are often made on Windows, where a name's case does not count and \ divides folders. */
 static char *spell_as_stored(const char *folder, const char *name)

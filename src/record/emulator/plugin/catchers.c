@@ -1,9 +1,8 @@
 #include "record/emulator/plugin/catchers.h"
 
-#include <gelf.h>
-
 #include "base/file.h"
 #include "branch/filter.h"
+#include "library/elf.h"
 #include "record/emulator/plugin/guest.h"
 
 struct known_map {

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "library/lazy.h"
 #include "record/emulator/plugin/exec.h"
 #include "record/emulator/plugin/flow.h"
 #include "record/emulator/plugin/guest.h"
@@ -87,7 +88,8 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int count, ch
 {
     (void)info;
     guest.target = target_named(setting("target", count, arguments));
-    if (!guest.target)
+    struct error ignored; /* later, the program may have used up the descriptors */
+    if (!guest.target || !library_load(LIBELF, &ignored) || !library_load(LIBZYDIS, &ignored))
         return -1;
     guest.channel_path = string_copy(setting("channel", count, arguments));
     guest.channel = channel_open(guest.channel_path);

@@ -1,9 +1,8 @@
 /* Zydis's full form of a 64-bit instruction. */
 #pragma once
 
-#include <Zydis/Zydis.h>
-
 #include "base/macros.h"
+#include "library/zydis.h"
 
 struct zydis_instruction {
     ZydisDecodedInstruction decoded;

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <limits.h>
 #include <sched.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "library/elf.h"
 #include "record/lookahead/tracer/restart.h"
 #include "record/lookahead/tracer/task.h"
 
