@@ -40,6 +40,8 @@ void count_summary_add(struct count_summary *summary, const struct counts *run)
         if (reading->running)
             average_add(&sum->value,
                         (double)reading->value * ((double)reading->enabled / (double)reading->running));
+        else if (run->items[at].ran_elsewhere)
+            average_add(&sum->value, 0);
     }
     for (size_t tool = 0; tool < TOOL_EVENT_COUNT; tool++)
         average_add(&summary->times[tool], (double)run->times[tool]);
@@ -111,7 +113,7 @@ static struct derived_figure derive_rate(const struct event_summary *event, doub
 struct derived_figure count_summary_derive(const struct count_summary *summary,
                                            const struct event_summary *event)
 {
-    if (!event->value.count || event->event.attr.type == TYPE_TOOL)
+    if (!event->event.reading.running || event->event.attr.type == TYPE_TOOL)
         return (struct derived_figure){0};
     if (event_is_clock(&event->event.attr))
         return (struct derived_figure){FIGURE_RATE, event->value.mean / summary->times[TOOL_DURATION].mean,
@@ -121,6 +123,8 @@ struct derived_figure count_summary_derive(const struct count_summary *summary,
             return derive_ratio(summary, event, &ratios[at]);
     ARRAY_FOR_EACH (clock, summary)
         if (event_is_clock(&clock->event.attr) && clock->value.mean > 0)
-            return derive_rate(event, clock->value.mean);
+            return derive_rate(event, event->event.is_of_core_kind
+                                          ? (double)event->event.reading.enabled / (double)clock->value.count
+                                          : clock->value.mean);
     return (struct derived_figure){0};
 }

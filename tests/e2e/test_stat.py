@@ -233,17 +233,64 @@ def test_output_file(tmp_path):
 
 
 @needs_root
-def test_unit_and_scale_come_from_sysfs(mock, tmp_path):
-    files = {"type": "77", "cpumask": "0", "format/event": "config:0-7", "events/energy": "event=2",
-             "events/energy.scale": "2.5e-1", "events/energy.unit": "Joules"}
+def count_with_pmus(folder, files, *arguments, **options):
+    """Counts on a machine whose sysfs lists these files for its PMUs."""
     for name, contents in files.items():
-        (tmp_path / "power" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "power" / name).write_text(contents + "\n")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{contents}\n")
     if run("unshare", "-m", "true", status=None).returncode:
         pytest.skip("needs a mount namespace")
-    script = f"mount --bind {tmp_path} /sys/bus/event_source/devices && exec {BOUGH} stat -x, -e power/energy/ true"
-    result = run("unshare", "-m", "sh", "-c", script, env={**mock, "COUNTERS": "77:2:50:10:10"})
-    assert rows(result.stderr)[0][:3] == ["12.50", "Joules", "power/energy/"]
+    script = f'mount --bind {folder} /sys/bus/event_source/devices && exec "$@"'
+    return rows(run("unshare", "-m", "sh", "-c", script, "sh", BOUGH, "stat", "-x,", *arguments, **options).stderr)
+
+
+def test_unit_and_scale_come_from_sysfs(mock, tmp_path):
+    files = {"power/type": 77, "power/cpumask": 0, "power/format/event": "config:0-7", "power/events/energy": "event=2",
+             "power/events/energy.scale": "2.5e-1", "power/events/energy.unit": "Joules"}
+    found = count_with_pmus(tmp_path, files, "-e", "power/energy/", "true", env={**mock, "COUNTERS": "77:2:50:10:10"})
+    assert found[0][:3] == ["12.50", "Joules", "power/energy/"]
+
+
+ON_BOTH_KINDS = ("sh", "-c", "taskset -c 0 sleep 0.03; taskset -c 1 sleep 0.03")
+
+
+@pytest.fixture(name="hybrid")
+def hybrid_fixture(mock, tmp_path):
+    """Counts with CPU 0 and CPU 1 as two kinds of core, whose cycles are page faults."""
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("needs CPUs 0 and 1")
+    files = {"cpu_atom/type": 8, "cpu_atom/cpus": 0, "cpu_core/type": 9, "cpu_core/cpus": 1}
+    return lambda *arguments, cpus=(0, 1), parts=1: count_with_pmus(
+        tmp_path, files, *arguments, env={**mock, "HYBRID": str(parts)},
+        preexec_fn=lambda: os.sched_setaffinity(0, cpus))
+
+
+def test_the_counts_of_a_hybrid_processors_kinds_add_up(hybrid):
+    atom, core, faults, clock = hybrid("-e", "cycles,faults,task-clock", *ON_BOTH_KINDS)
+    assert int(atom[0]) > 0 and int(core[0]) > 0 and int(atom[0]) + int(core[0]) == int(faults[0])
+    assert atom[4] == core[4] == "100.00" and int(atom[3]) + int(core[3]) == int(clock[3])
+    rate, _ = hybrid("-e", "cpu_atom/branches/,task-clock", *ON_BOTH_KINDS)
+    factor = {"/": 1, "K": 1e3, "M": 1e6}[rate[6][0]]
+    assert rate[4] == "100.00" and float(rate[5]) * factor == pytest.approx(int(rate[0]) * 1e9 / int(rate[3]), rel=0.01)
+
+
+def test_hybrid_intervals_are_not_scaled(hybrid):
+    found = hybrid("-I", 10, "-e", "cycles,faults", *ON_BOTH_KINDS)
+    assert {row[5] for row in found} == {"100.00"}
+    cycles, faults = (sum(int(row[1]) for row in found if name in row[3] and row[1].isdigit())
+                      for name in ("cycles", "faults"))
+    assert cycles == faults
+
+
+def test_a_shared_counter_is_scaled_to_the_time_on_its_kind(hybrid):
+    atom, core, faults = hybrid("-e", "cycles,faults", *ON_BOTH_KINDS, parts=4)
+    assert (atom[4], core[4]) == ("25.00", "100.00")
+    assert int(atom[0]) + int(core[0]) == pytest.approx(int(faults[0]), abs=4)
+
+
+def test_a_kind_that_never_ran_the_task_counts_zero(hybrid):
+    atom, core, faults = hybrid("-e", "cycles,faults", "true", cpus=[1])
+    assert (atom[0], core[0]) == ("0", faults[0])
 
 
 def test_ordinary_user_counts_user_space():

@@ -2,6 +2,9 @@
  * Preloaded, this gives the machine the hardware events in $COUNTERS and no others. Each entry is
  * "TYPE:CONFIG:VALUE:ENABLED:RUNNING ". A group holds two of them. The Nth opening of an event reads N times
  * its value. With $NO_GUESTS, an event must exclude guests, as on Apple's processors.
+ *
+ * With $HYBRID, a hardware event of the PMU of type 8 + N really counts the page faults on CPU N. On CPU 0 it
+ * has a counter for one part in $HYBRID of the time.
  */
 #include "mock_events.h"
 
@@ -10,11 +13,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DESCRIPTORS = 256, ENTRIES = 32, GROUP_CAPACITY = 2 };
+enum { DESCRIPTORS = 256, ENTRIES = 32, GROUP_CAPACITY = 2, FIRST_CORE_TYPE = 8 };
 
 static struct counter {
     unsigned long long reading[3];
     int group_size;
+    unsigned parts;
 } counters[DESCRIPTORS];
 
 static unsigned openings[ENTRIES];
@@ -33,10 +37,23 @@ static int look_up(const struct perf_event_attr *attr, unsigned long long *readi
     return -1;
 }
 
+static long open_on_core(struct event_request request, unsigned parts)
+{
+    request.cpu = (long)(request.attr.config >> PERF_PMU_TYPE_SHIFT) - FIRST_CORE_TYPE;
+    request.attr.type = PERF_TYPE_SOFTWARE;
+    request.attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+    const long descriptor = open_real_event(request);
+    if (descriptor >= 0 && request.cpu == 0)
+        counters[descriptor].parts = parts;
+    return descriptor;
+}
+
 static long open_mock_event(struct event_request request)
 {
     if (request.attr.type == PERF_TYPE_SOFTWARE)
         return open_real_event(request);
+    if (getenv("HYBRID"))
+        return open_on_core(request, (unsigned)atoi(getenv("HYBRID")));
 
     errno = EOPNOTSUPP;
     if (getenv("NO_GUESTS") && !request.attr.exclude_guest)
@@ -61,12 +78,16 @@ ssize_t read(int descriptor, void *buffer, size_t size)
     const ssize_t result = REAL(read)(descriptor, buffer, size);
     if (result > 0 && descriptor < DESCRIPTORS && counters[descriptor].group_size)
         memcpy(buffer, counters[descriptor].reading, sizeof counters[descriptor].reading);
+    if (result > 0 && descriptor < DESCRIPTORS && counters[descriptor].parts) {
+        ((unsigned long long *)buffer)[0] /= counters[descriptor].parts;
+        ((unsigned long long *)buffer)[2] /= counters[descriptor].parts;
+    }
     return result;
 }
 
 int close(int descriptor)
 {
     if (descriptor >= 0 && descriptor < DESCRIPTORS)
-        counters[descriptor].group_size = 0;
+        counters[descriptor] = (struct counter){0};
     return REAL(close)(descriptor);
 }

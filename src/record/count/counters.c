@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "record/count/core_times.h"
 #include "record/plan.h"
 #include "record/plan_fall_back.h"
 #include "record/refusal.h"
@@ -26,12 +27,19 @@ struct place {
     int32_t cpu;
 };
 
+struct event_state {
+    bool is_unsupported;
+    uint64_t running; /* in all, and the time on its kind of core for which it had no counter */
+    uint64_t waiting;
+};
+
 struct counters {
     const struct record_options *options;
     struct notices *notices;
     struct plan plan;
-    bool *is_unsupported; /* for each event */
+    struct event_state *states; /* for each event */
     ARRAY(struct counter) open;
+    struct core_times core_times;
 };
 
 static bool waits_for_exec(const struct record_options *options, const struct requested_event *request)
@@ -67,7 +75,7 @@ static bool belongs_at(const struct counters *counters, const struct planned_eve
                        struct place place)
 {
     const struct requested_event *request = planned->request;
-    if (request->attr.type == TYPE_TOOL || counters->is_unsupported[planned->event.index])
+    if (request->attr.type == TYPE_TOOL || counters->states[planned->event.index].is_unsupported)
         return false;
     if (place.cpu == ANY)
         return !request->system_wide;
@@ -102,6 +110,12 @@ static int open_counter(struct counters *counters, struct planned_event *planned
     }
 }
 
+static bool explain_refusal(const struct planned_event *planned, struct place place, struct error *error)
+{
+    refusal_explain_cause(&planned->event, place.thread, errno, error);
+    return fail_in_context(error, "cannot count %s", planned->name);
+}
+
 /* `*group` is the descriptor of the first event of its group that could be opened here. */
 static bool add_counter(struct counters *counters, struct planned_event *planned, struct place place,
                         int *group, struct error *error)
@@ -122,16 +136,18 @@ static bool add_counter(struct counters *counters, struct planned_event *planned
         *group = leads ? descriptor : *group;
         ARRAY_PUSH(&counters->open, (struct counter){descriptor, planned->event.index, .leads = leads});
         ARRAY_PUSH(&planned->event.ids, (uint64_t)descriptor);
-        return true;
+        return place.cpu != ANY || !planned->request->core_kind ||
+               core_times_follow(&counters->core_times, planned, place.thread,
+                                 waits_for_exec(counters->options, planned->request)) ||
+               explain_refusal(planned, place, error);
     }
     if (errno == ESRCH) /* the thread has just ended */
         return true;
     if (refusal_means_unsupported(errno) && !planned->event.ids.count) {
-        counters->is_unsupported[planned->event.index] = true;
+        counters->states[planned->event.index].is_unsupported = true;
         return true;
     }
-    refusal_explain_cause(&planned->event, place.thread, errno, error);
-    return fail_in_context(error, "cannot count %s", planned->name);
+    return explain_refusal(planned, place, error);
 }
 
 static bool open_at(struct counters *counters, struct place place, struct error *error)
@@ -174,8 +190,9 @@ struct counters *counters_open(const struct record_options *options, int32_t com
                                struct error *error)
 {
     struct counters *counters = NEW(struct counters);
-    *counters = (struct counters){
-        .options = options, .notices = notices, .is_unsupported = NEW_ARRAY(bool, options->events.count)};
+    *counters = (struct counters){.options = options,
+                                  .notices = notices,
+                                  .states = NEW_ARRAY(struct event_state, options->events.count)};
     ARRAY_RESERVE(&counters->plan, options->events.count);
     bool succeeded = tasks_exist(options, error);
     ARRAY_FOR_EACH (request, &options->events)
@@ -194,7 +211,8 @@ void counters_close(struct counters *counters)
         close(counter->descriptor);
     ARRAY_FREE(&counters->open);
     plan_deinit(&counters->plan);
-    free(counters->is_unsupported);
+    core_times_deinit(&counters->core_times);
+    free(counters->states);
     free(counters);
 }
 
@@ -205,13 +223,21 @@ void counters_start(struct counters *counters)
         if (counter->leads && !options->delay &&
             !waits_for_exec(options, &options->events.items[counter->event]))
             ioctl(counter->descriptor, PERF_EVENT_IOC_ENABLE, 0);
+    if (!options->delay && !options_follow_command(options))
+        core_times_switch(&counters->core_times, true);
 }
 
+/* The cores' times start last, end first and are read first, so that an event which always had a counter
+ * never falls short of them. */
 void counters_switch(struct counters *counters, bool on)
 {
+    if (!on)
+        core_times_switch(&counters->core_times, false);
     ARRAY_FOR_EACH (counter, &counters->open)
         if (counter->leads)
             ioctl(counter->descriptor, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    if (on)
+        core_times_switch(&counters->core_times, true);
 }
 
 static struct event_count describe(const struct counters *counters, const struct planned_event *planned)
@@ -222,7 +248,8 @@ static struct event_count describe(const struct counters *counters, const struct
                                 .scale = request->unit.scale > 0 ? request->unit.scale : 1,
                                 .attr = planned->event.attr,
                                 .leader = request->leader,
-                                .is_supported = !counters->is_unsupported[planned->event.index]};
+                                .is_supported = !counters->states[planned->event.index].is_unsupported,
+                                .is_of_core_kind = request->core_kind != NULL};
     if (event_is_clock(&count.attr)) {
         count.unit = "msec";
         count.scale = 1.0 / MILLISECOND;
@@ -230,8 +257,20 @@ static struct event_count describe(const struct counters *counters, const struct
     return count;
 }
 
+/* Makes the event count as enabled only while its tasks were on its kind of core. */
+static void discount_other_cores(struct event_count *count, struct event_state *state, uint64_t time_there)
+{
+    struct counter_reading *gain = &count->reading;
+    state->running += gain->running;
+    const uint64_t waiting = time_there - MIN(time_there, state->running + state->waiting);
+    state->waiting += waiting;
+    gain->enabled = gain->running + waiting;
+    count->ran_elsewhere = !gain->enabled;
+}
+
 void counters_read(struct counters *counters, struct event_count *counts)
 {
+    core_times_read(&counters->core_times);
     ARRAY_FOR_EACH (planned, &counters->plan)
         counts[planned->event.index] = describe(counters, planned);
     ARRAY_FOR_EACH (counter, &counters->open) {
@@ -243,5 +282,11 @@ void counters_read(struct counters *counters, struct event_count *counts)
         sum->enabled += now.enabled - counter->last.enabled;
         sum->running += now.running - counter->last.running;
         counter->last = now;
+    }
+    ARRAY_FOR_EACH (planned, &counters->plan) {
+        const struct core_clock *clock = core_times_find(&counters->core_times, planned);
+        const size_t event = planned->event.index;
+        if (clock && counts[event].reading.enabled)
+            discount_other_cores(&counts[event], &counters->states[event], clock->nanoseconds);
     }
 }

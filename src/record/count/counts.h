@@ -24,6 +24,8 @@ struct event_count {
     struct perf_event_attr attr;
     size_t leader; /* the index of the first event of its group */
     bool is_supported;
+    bool is_of_core_kind; /* of a hybrid processor. It is enabled only for the time spent on that kind */
+    bool ran_elsewhere;   /* its tasks ran, but only on other kinds, so it counts 0 */
     struct counter_reading reading; /* summed over threads or CPUs */
 };
 
