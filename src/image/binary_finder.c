@@ -33,6 +33,11 @@ static bool reject(struct search *search, char *reason)
     return false;
 }
 
+static wall_time first_mapped_at(const struct search *search)
+{
+    return provenance_wall_time(&search->context->provenance, search->facts.first.time);
+}
+
 static const char *doubt(const struct search *search, const struct elf_file *file, int descriptor,
                          enum trust trust)
 {
@@ -41,8 +46,8 @@ static const char *doubt(const struct search *search, const struct elf_file *fil
         return build_id_equal(&file->build_id, &search->facts.build_id) ? NULL : "is another build";
     const char *reason = provenance_doubt_architecture(provenance, file);
     return reason ? reason
-                  : provenance_doubt_file(provenance, &search->facts.identity, descriptor,
-                                          trust == TRUST_SUPPLIED);
+                  : provenance_doubt_file(provenance, &search->facts.identity, first_mapped_at(search),
+                                          descriptor, trust == TRUST_SUPPLIED);
 }
 
 static struct elf_file *open_as_recorded(const struct search *search, int descriptor, struct error *error)
@@ -174,7 +179,8 @@ static bool find_file(struct search *search)
     const char *path = search->found.path;
     /* perf lists the build-id of whatever is at the path when it finishes. */
     if (facts->build_id_by_path && search->context->recording->writer == WRITER_PERF &&
-        provenance_replaced_meanwhile(&search->context->provenance, &facts->identity, path))
+        provenance_replaced_meanwhile(&search->context->provenance, &facts->identity, first_mapped_at(search),
+                                      path))
         facts->build_id = (struct build_id){0};
     if (!try_path(search, path, TRUST_UNCHANGED) && !try_process(search, &facts->latest) &&
         !try_process(search, &facts->first))

@@ -83,6 +83,20 @@ int32_t host_inner_pid(int32_t pid)
     return innermost ? (int32_t)strtol(innermost, NULL, 10) : pid;
 }
 
+/* The file's first line is "monotonic SECONDS NANOSECONDS". */
+bool host_monotonic_offset(int32_t pid, int64_t *offset)
+{
+    AUTO_TEXT struct text contents = {0};
+    const char *numbers = strchr(read_process_file(pid, "timens_offsets", &contents), ' ');
+    *offset = 0;
+    if (!numbers) /* a kernel with no time namespaces has no such file */
+        return access("/proc/self/timens_offsets", F_OK) != 0;
+    char *rest;
+    const int64_t seconds = strtoll(numbers, &rest, 10);
+    *offset = wall_time_from(seconds, strtoll(rest, NULL, 10));
+    return true;
+}
+
 bool kallsyms_shows_addresses(int descriptor)
 {
     char head[KALLSYMS_PROBE_SIZE + 1] = {0};

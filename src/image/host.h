@@ -32,5 +32,8 @@ bool host_process_ran_at(int32_t pid, wall_time time);
 /* The id that a running process has in its own pid namespace; `pid` if that is unknown. */
 int32_t host_inner_pid(int32_t pid);
 
+/* By how many nanoseconds a running process's time namespace puts CLOCK_MONOTONIC ahead. False if unknown. */
+bool host_monotonic_offset(int32_t pid, int64_t *offset);
+
 /* Whether an open kallsyms file has real addresses, and not the zeros that kptr_restrict leaves. Cheap. */
 bool kallsyms_shows_addresses(int descriptor);

@@ -10,7 +10,7 @@
 static struct image_use use_of(const struct mmap_record *mmap)
 {
     return (struct image_use){mmap->pid, mmap->start, mmap->start + MIN(mmap->size, ~mmap->start),
-                              mmap->file_offset};
+                              mmap->file_offset, mmap->time};
 }
 
 /* The path is the kernel's name followed by a symbol, and the file offset is that symbol's address. */

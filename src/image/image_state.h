@@ -52,6 +52,7 @@ struct image_facts {
         uint64_t start;
         uint64_t end;
         uint64_t file_offset;
+        uint64_t time;
     } first, latest;
 
     const char *module;         /* as kallsyms and /sys/module spell it */

@@ -11,6 +11,7 @@
 #include "base/sort.h"
 #include "image/bundled.h"
 #include "image/image_state.h"
+#include "image/jit_clock.h"
 #include "perfdata/bundle.h"
 
 enum {
@@ -56,6 +57,8 @@ struct jit_dump {
     size_t size;                    /* of the file, when it was last read */
     size_t position;                /* of the first entry that has not been read, or 0 before the header */
     struct shared_mapping *mapping; /* the newest, or NULL */
+    struct jit_times times;
+    int64_t clock_offset; /* of the process's time namespace */
     const struct image *undecided;
     ARRAY(const struct image *) images; /* held, because later entries refer to earlier ones */
 
@@ -98,11 +101,12 @@ static bool process_runs(const struct jit_dump *dump)
 static bool check_identity(const struct jit_dump *dump, const struct mmap_record *mmap, int descriptor,
                            struct error *error)
 {
-    struct provenance provenance = dump->context->provenance;
-    if (process_runs(dump) || (provenance.this_boot && is_on_monotonic_clock(dump->context->recording)))
-        provenance.finished = INT64_MAX;
+    const struct provenance *provenance = &dump->context->provenance;
+    const bool may_go_on =
+        process_runs(dump) || (provenance->this_boot && is_on_monotonic_clock(dump->context->recording));
     const struct file_identity mapped = {.inode = mmap->inode, .generation = mmap->inode_generation};
-    const char *doubt = provenance_doubt_file(&provenance, &mapped, descriptor, false);
+    const char *doubt = provenance_doubt_file(
+        provenance, &mapped, may_go_on ? INT64_MAX : provenance->finished, descriptor, false);
     return !doubt || fail(error, "it %s; put the right one under --symfs", doubt);
 }
 
@@ -116,6 +120,7 @@ static bool try_path(struct jit_dump *dump, const struct mmap_record *mmap, cons
         if (jit_file_is_trusted(dump->context, descriptor, &cause) &&
             (supplied || check_identity(dump, mmap, descriptor, &cause))) {
             dump->descriptor = descriptor;
+            dump->times.original = supplied ? -1 : descriptor;
             return true;
         }
         close(descriptor);
@@ -154,7 +159,8 @@ struct jit_dump *jit_dump_open(struct image_set *set, const struct mmap_record *
                               .context = image_set_context(set),
                               .path = string_copy(mmap->path),
                               .pid = mmap->pid,
-                              .descriptor = -1};
+                              .descriptor = -1,
+                              .times = {.announced = mmap->time, .original = -1}};
     *strchrnul(strrchr(dump->path, '/'), ' ') = '\0'; /* drops " (deleted)" */
     dump->facts = (struct image_facts){
         .file = dump->path, .identity.inode = mmap->inode, .first = {.pid = mmap->pid, .start = mmap->start}};
@@ -218,7 +224,8 @@ static bool read_header(struct jit_dump *dump, struct bytes file, struct error *
     const uint32_t magic = cursor_u32(&header);
     const uint32_t version = cursor_u32(&header);
     const uint32_t size = cursor_u32(&header);
-    cursor_bytes(&header, 3 * sizeof(uint32_t) + sizeof(uint64_t)); /* machine, padding, pid and time */
+    cursor_bytes(&header, 3 * sizeof(uint32_t)); /* machine, padding and pid */
+    dump->times.header = cursor_u64(&header);
     const uint64_t flags = cursor_u64(&header);
     if (magic != DUMP_MAGIC || size < DUMP_HEADER_SIZE || size > file.size)
         return fail(error, "it is not a jitdump file");
@@ -314,6 +321,8 @@ static bool read_entries(struct reading *reading, struct error *error)
         struct cursor body = cursor_over(cursor_bytes(&rest, size - ENTRY_HEADER_SIZE), dump->order);
         if (rest.overrun)
             break;
+        dump->times.first = dump->times.first ? dump->times.first : time;
+        dump->times.last = time;
         if (type == ENTRY_LOAD)
             read_load(reading, &body, time);
         else if (type == ENTRY_MOVE)
@@ -342,6 +351,23 @@ static bool map_anew(struct jit_dump *dump, size_t size)
     return true;
 }
 
+/* Returns false, with a notice, if the dump may be another run's. */
+static bool settle_clock(struct jit_dump *dump)
+{
+    const enum jit_clock clock = jit_clock_compare(&dump->context->provenance, &dump->times,
+                                                   process_runs(dump) ? dump->pid : 0, &dump->clock_offset);
+    if (clock == JIT_CLOCK_SHIFTED)
+        give_up_on_times(dump, "their addresses held several functions, and the dump's times do not fit the "
+                               "recording's, as in a time namespace; report while the process runs");
+    if (clock == JIT_CLOCK_FOREIGN)
+        notice(dump->context->notices,
+               "no names from %s: its times do not fit the recording's. Another run wrote it, or the process "
+               "was "
+               "in a time namespace; then report while it runs",
+               dump->path);
+    return clock != JIT_CLOCK_FOREIGN;
+}
+
 static bool read_news(struct jit_dump *dump, size_t size, struct jit_placements *placements,
                       struct error *error)
 {
@@ -368,8 +394,20 @@ void jit_dump_read(struct jit_dump *dump, struct jit_placements *placements)
     const bool runs = process_runs(dump);
     struct stat status;
     const size_t size = fstat(dump->descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+    const size_t earlier = placements->count;
+    const bool is_first = !dump->position;
     struct error error;
     bool sound = size <= dump->size || size < DUMP_HEADER_SIZE || read_news(dump, size, placements, &error);
+    if (is_first && (runs || dump->times.first) && !dump->undecided && !settle_clock(dump)) {
+        placements->count = earlier;
+        stop_reading(dump);
+        return;
+    }
+    for (size_t at = earlier; dump->clock_offset && at < placements->count; at++) {
+        uint64_t *time = &placements->items[at].time;
+        *time -=
+            dump->clock_offset > 0 ? MIN(*time, (uint64_t)dump->clock_offset) : (uint64_t)dump->clock_offset;
+    }
     if (sound && runs && dump->context->recording->is_pipe)
         return;
     if (sound && (!size || dump->position != size))

@@ -8,6 +8,9 @@
 
 #include "base/file.h"
 
+/* Files take their times from a clock that lags by up to a tick. NTP slews a clock by up to 1 in 2,000. */
+enum { LONGEST_TICK = 10 * MILLISECOND, SLEW_DIVISOR = 1000 };
+
 static void read_times(struct provenance *provenance, const struct recording *recording)
 {
     provenance->finished = recording->modified ? wall_time_from(recording->modified + 1, 0) : INT64_MAX;
@@ -30,12 +33,33 @@ struct provenance provenance_of(const struct recording *recording)
         .arch = arch_from_machine_name(recording->architecture),
         .other_host =
             recording->bundle || (recording->hostname && strcmp(recording->hostname, host.nodename) != 0),
+        .first_sample_time = recording->first_sample_time,
+        .last_sample_time = recording->last_sample_time,
     };
+    struct cursor clock_data = cursor_over(recording->features[FEATURE_CLOCK_DATA], recording->order);
+    const struct clock_reference clock = feature_clock_reference(&clock_data);
+    if (!clock_data.overrun)
+        provenance.clock = clock;
     read_times(&provenance, recording);
     provenance.this_boot = recording->hostname && !provenance.other_host && recording->os_release &&
                            strcmp(recording->os_release, host.release) == 0 &&
-                           provenance.finished >= host_boot_time();
+                           provenance_wall_time(&provenance, 0) >= host_boot_time();
     return provenance;
+}
+
+wall_time provenance_wall_time(const struct provenance *provenance, uint64_t time)
+{
+    uint64_t latest = (uint64_t)MAX(provenance->finished, 0);
+    /* The file was written after its last sample. */
+    const uint64_t known = time ? time : provenance->first_sample_time;
+    if (known && known < provenance->last_sample_time && provenance->finished != INT64_MAX) {
+        const uint64_t rest = provenance->last_sample_time - known;
+        latest = MIN(latest, latest + LONGEST_TICK - MIN(latest, rest - rest / SLEW_DIVISOR));
+    }
+    const struct clock_reference *clock = &provenance->clock;
+    if (clock->wall && clock->wall < latest)
+        latest = clock->wall + MIN(latest - clock->wall, time - MIN(time, clock->reading));
+    return (wall_time)latest;
 }
 
 /* The device is left out: on overlayfs and btrfs the kernel's records and stat() disagree about it. */
@@ -66,7 +90,7 @@ bool provenance_changed_since(const struct provenance *provenance, int descripto
 }
 
 const char *provenance_doubt_file(const struct provenance *provenance, const struct file_identity *mapped,
-                                  int descriptor, bool supplied)
+                                  wall_time mapped_at, int descriptor, bool supplied)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -76,9 +100,12 @@ const char *provenance_doubt_file(const struct provenance *provenance, const str
     const bool same_inode = mapped->inode && is_same_inode(mapped, descriptor, &status);
     if (!same_inode && provenance->other_host)
         return "is this machine's, and the recording is from another";
-    if (provenance_changed_since(provenance, descriptor))
+    const bool has_changed = last_change(&status) > mapped_at;
+    if (has_changed && last_change(&status) > provenance->finished)
         return "has changed since the recording";
-    return mapped->inode && !same_inode ? "is not the file that was mapped" : NULL;
+    if (mapped->inode && !same_inode)
+        return "is not the file that was mapped";
+    return has_changed ? "has changed since it was mapped" : NULL;
 }
 
 const char *provenance_doubt_architecture(const struct provenance *provenance, const struct elf_file *file)
@@ -90,7 +117,7 @@ const char *provenance_doubt_architecture(const struct provenance *provenance, c
 }
 
 bool provenance_replaced_meanwhile(const struct provenance *provenance, const struct file_identity *mapped,
-                                   const char *path)
+                                   wall_time mapped_at, const char *path)
 {
     if (!mapped->inode || provenance->other_host)
         return false;
@@ -99,5 +126,6 @@ bool provenance_replaced_meanwhile(const struct provenance *provenance, const st
     struct stat status;
     return descriptor >= 0 && fstat(descriptor, &status) == 0 &&
            last_change(&status) >= provenance->started && last_change(&status) <= provenance->finished &&
-           !is_same_inode(mapped, descriptor, &status);
+           (!is_same_inode(mapped, descriptor, &status) ||
+            wall_time_from(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) > mapped_at);
 }

@@ -65,7 +65,7 @@ static void take_file_identity(struct cursor *cursor, uint16_t misc, struct mmap
 bool record_parse_mmap(const struct record *record, struct mmap_record *mmap)
 {
     struct cursor cursor = body_of(record);
-    *mmap = (struct mmap_record){.mode = mode_of(record)};
+    *mmap = (struct mmap_record){.mode = mode_of(record), .time = record->time};
     mmap->pid = take_id(&cursor);
     mmap->tid = take_id(&cursor);
     mmap->start = cursor_u64(&cursor);

@@ -39,6 +39,7 @@ struct mmap_record {
     uint32_t protection; /* PROT_*; for MMAP, derived from the data flag */
     uint32_t flags;      /* MAP_* */
     const char *path;
+    uint64_t time; /* 0 where it has none, as for a map that is older than the recording */
 };
 
 struct comm_record {

@@ -205,6 +205,7 @@ static bool read_dump(struct machine *machine, struct followed_dump followed, ui
         unlock_maps(followed.space);
         machine->clutter += CLUTTER_OF_IMAGE; /* all the maps of the space were renewed */
     }
+    ARRAY_FREE(&placements);
     if (jit_dump_may_grow(followed.dump))
         return true;
     jit_dump_close(followed.dump);

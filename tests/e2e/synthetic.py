@@ -107,6 +107,10 @@ class Recording:
         entry = self.frame(0, self.pack("i20sB3x", -1, raw, len(raw)) + self.padded(path), mode | 1 << 15)
         self.features[2] = self.features.get(2, b"") + entry
 
+    def clock_data(self, wall, reading):
+        """One instant on the wall clock and on CLOCK_MONOTONIC."""
+        self.features[29] = self.pack("IIQQ", 1, 1, wall, reading)
+
     def attr(self, index):
         field = self.attr_fields.get
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in self.flags)

@@ -141,6 +141,33 @@ def test_a_rebuilt_binary_without_build_id_gives_no_names(tmp_path, builds, way)
     assert names(recording, "--symfs", tmp_path / "root") == (["old"], "")
 
 
+@pytest.mark.parametrize("recorder, options, has_id, copied", [
+    (bough, (), False, False), (bough, (), False, True), (perf, ("-k1",), False, True), (perf, (), False, False),
+    (perf, ("-k1",), True, False)])
+def test_a_binary_overwritten_during_the_recording_does_not_lend_its_names(tmp_path, builds, recorder, options, has_id,
+                                                                           copied):
+    old, new, recording = builds["old", has_id], builds["new", has_id], tmp_path / "perf.data"
+    script = f"cp {old} kept; cp {old} lost; ./kept; ./lost; cp {new} lost; {old}; {old}"
+    recorder("record", "-N", "-e", "cpu-clock:u", *options, "-o", recording, "sh", "-c", script, cwd=tmp_path)
+    if copied:
+        recording = shutil.copy(recording, tmp_path / "copy.data")
+    shown, warnings = names(recording, fields="ip,sym,dso")
+    assert f"old ({tmp_path}/kept)" in shown and "lost has changed since it was mapped" in warnings
+    assert {line for line in shown if line.endswith("/lost)")} == {f"{UNKNOWN} ({tmp_path}/lost)"}
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+def test_a_recordings_own_clock_outranks_its_files_time(tmp_path, builds, pipe):
+    path = install(builds["old", False], tmp_path / "program")
+    let_file_times_advance()
+    data = sampled(path, path, identity=identity_of(path))
+    data.clock_data(time.time_ns(), 10**9)
+    assert names(data.write(tmp_path / "perf.data", pipe)) == (["old"], "")
+    let_file_times_advance()
+    install(builds["new", False], path)
+    assert_unnamed(data.write(tmp_path / "copy.data", pipe), "has changed since")
+
+
 def test_a_reused_inode_is_another_file(tmp_path, builds):
     path = install(builds["new", False], tmp_path / "program")
     try:

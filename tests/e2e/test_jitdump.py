@@ -1,7 +1,9 @@
 """jitdump files: against `perf inject --jit` on a real runtime, and on dumps that are built here."""
 import os
 import random
+import re
 import shutil
+import signal
 import struct
 import subprocess
 import time
@@ -17,14 +19,15 @@ UNKNOWN = "[unknown]"
 
 
 class Dump:
-    """Times are in seconds."""
+    """Times are in seconds. The process's clock is `ahead` of the recording's."""
 
-    def __init__(self, order="<", flags=0, version=1, pid=PID):
-        self.order, self.count, self.pid = order, 0, pid
-        self.data = bytearray(struct.pack(order + "6IQQ", 0x4a695444, version, 40, 62, 0, pid, 0, flags))
+    def __init__(self, order="<", flags=0, version=1, pid=PID, created=1, ahead=0):
+        self.order, self.count, self.pid, self.ahead = order, 0, pid, ahead
+        self.data = bytearray(struct.pack(order + "6IQQ", 0x4a695444, version, 40, 62, 0, pid,
+                                          int((created + ahead) * SECOND), flags))
 
     def entry(self, kind, when, body):
-        self.data += struct.pack(self.order + "IIQ", kind, 16 + len(body), int(when * SECOND)) + body
+        self.data += struct.pack(self.order + "IIQ", kind, 16 + len(body), int((when + self.ahead) * SECOND)) + body
 
     def load(self, when, address, size, name):
         self.count += 1
@@ -134,6 +137,59 @@ def test_without_a_common_clock_a_reused_address_stays_bare(tmp_path, clock, fla
     found, notices = script(Run(reused(flags=flags).write(tmp_path), clock).at(*REUSE[1:5]), tmp_path)
     assert found == [UNKNOWN, UNKNOWN, UNKNOWN, "neighbour+0x0"]
     assert "75.00% of the samples have no name" in notices and remedy in notices
+
+
+@pytest.mark.parametrize("ahead", [-1, 1, 3600])
+def test_a_shifted_clock_gives_no_wrong_name(tmp_path, ahead):
+    found, notices = script(Run(reused(ahead=ahead, created=1.2).write(tmp_path)).at(*REUSE), tmp_path)
+    assert set(found) == {UNKNOWN} and "time namespace" in notices
+
+
+def test_a_header_with_the_time_of_day_shows_that_a_shifted_dump_is_this_runs(tmp_path):
+    dump, day = reused(ahead=1), 1700000000
+    struct.pack_into("<Q", dump.data, 24, day * 10**6)
+    data = Run(dump.write(tmp_path)).at(*REUSE[1:5])
+    data.clock_data(day * SECOND, SECOND)
+    found, notices = script(data, tmp_path)
+    assert found == [UNKNOWN, UNKNOWN, UNKNOWN, "neighbour+0x0"] and "time namespace" in notices
+
+
+@pytest.mark.parametrize("ahead, attach", [(0, True), (-1, False), (-1, True), (1000, False)])
+def test_a_process_in_a_time_namespace(tmp_path, build, ahead, attach):
+    """Each step of the program faults once in its new function, so the names count up one by one."""
+    shifted = ("unshare", "--time", "--fork", "--kill-child", f"--monotonic={ahead}")
+    if run(*shifted, "true", status=None).returncode:
+        pytest.skip("cannot make a time namespace")
+    data, program = tmp_path / "perf.data", build("growing_dump.c", "-O1")
+    record = (BOUGH, "record", "-N", "-e", "page-faults:u", "-c1", "-o", data)
+
+    def steps():
+        result = bough("script", "-i", data, "-F", "ip,sym")
+        return [int(number) for number in re.findall(r"step_([1-9]\d*)", result.stdout)], result.stderr
+
+    with subprocess.Popen((*shifted, program) if attach else (*record, "sh", "-c", '"$@" & read line', "sh", *shifted,
+                                                              program),
+                          cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as started:
+        started.stdout.readline()
+        dump, = tmp_path.glob("jit-*.dump")
+        pid = int(dump.stem.split("-")[1])
+        try:
+            if attach:
+                run(*record, "-p", pid, "sleep", "0.2")
+            else:
+                while dump.stat().st_size < 40 * 136:
+                    time.sleep(0.01)
+                started.stdin.close()
+                started.wait()
+            running, _ = steps()
+        finally:
+            os.kill(pid, signal.SIGKILL)
+        started.stdout.read()
+    while os.path.exists(f"/proc/{pid}/ns/time"):
+        time.sleep(0.01)
+    assert running and running == list(range(running[0], running[0] + len(running)))
+    ended, notices = steps()
+    assert ended == running if not ahead else not ended and "time namespace" in notices
 
 
 def test_a_change_of_protection_keeps_code_and_a_file_replaces_it(tmp_path):
