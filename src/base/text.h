@@ -69,3 +69,8 @@ void text_hexadecimal(struct text *text, uint64_t value, size_t width, char padd
 
 /* Returns the contents as a string, which is valid until the next change. */
 const char *text_terminate(struct text *text);
+
+static inline bool starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}

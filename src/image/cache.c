@@ -156,6 +156,11 @@ bool cache_store_file(int descriptor, const char *path, const struct build_id *i
     return !id->size || has_own_copy(id, CACHE_BINARY, status.st_size) || store(&entry, error);
 }
 
+bool cache_store_bytes(char *path, struct bytes bytes, struct error *error)
+{
+    return write_item(path, &(struct entry){.bytes = bytes}, error);
+}
+
 bool cache_store_vdso(struct error *error)
 {
     const struct build_id id = host_vdso_build_id();

@@ -16,6 +16,9 @@ bool cache_store_file(int descriptor, const char *path, const struct build_id *i
 bool cache_store_kernel(struct error *error); /* stores nothing while the kernel hides its addresses */
 bool cache_store_vdso(struct error *error);
 
+/* Writes a file of our own at `path`, which is in the cache. */
+bool cache_store_bytes(char *path, struct bytes bytes, struct error *error);
+
 /* The user's cache, or NULL if the environment names none. The caller frees it. */
 char *cache_folder(void);
 

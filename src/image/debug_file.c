@@ -6,8 +6,6 @@
 #include "image/bundled.h"
 #include "image/unpack.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
-
 struct debug_link {
     const char *name; /* NULL if the binary has no link */
     uint32_t checksum;

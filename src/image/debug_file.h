@@ -4,6 +4,8 @@
 #include "image/debuginfod.h"
 #include "image/elf_file.h"
 
+#define DEBUG_FOLDER "/usr/lib/debug"
+
 /* Any member may be NULL. */
 struct debug_search {
     const char *root;   /* put before every path but `cached`: --symfs, or a container's root */

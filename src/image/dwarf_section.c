@@ -1,10 +1,13 @@
 #include "image/dwarf_section.h"
 
 #include <limits.h>
+#include <sys/mman.h>
 
 #include "base/cursor.h"
 #include "base/huge_heap.h"
 #include "base/memory.h"
+#include "image/cache.h"
+#include "image/section_cache.h"
 #include "library/isal.h"
 #include "library/zstd.h"
 
@@ -16,6 +19,8 @@ enum {
 };
 
 struct inflation {
+    char *cache_path; /* NULL if no copy is kept */
+    uint8_t *copy;    /* mapped from there; then the rest is not used */
     uint8_t *bytes;
     struct inflate_state *zlib;
     ZSTD_DStream *zstd;
@@ -54,6 +59,8 @@ bool dwarf_section_init(struct dwarf_section *section, const struct elf_file *fi
     const struct elf_section *found = standard ? standard : find_last(file, ".zdebug_", name);
     if (!found)
         return true;
+    section->file = file;
+    section->header = found;
     struct cursor cursor = cursor_over(found->bytes, standard ? file->order : ORDER_BIG);
     bool known = true;
     if (!standard) {
@@ -72,18 +79,6 @@ bool dwarf_section_init(struct dwarf_section *section, const struct elf_file *fi
         return true;
     section->size = 0;
     return false;
-}
-
-void dwarf_section_deinit(struct dwarf_section *section)
-{
-    struct inflation *inflation = section->inflation;
-    if (!inflation)
-        return;
-    free(inflation->zlib);
-    if (inflation->zstd)
-        ZSTD_freeDStream(inflation->zstd);
-    free(inflation->bytes);
-    free(inflation);
 }
 
 /* These two go on towards `end`, and return how many bytes are then ready. */
@@ -113,13 +108,24 @@ static size_t stream_zstd(const struct dwarf_section *section, struct inflation 
     return output.pos;
 }
 
+static void start_inflation(struct dwarf_section *section)
+{
+    struct inflation *inflation = section->inflation = NEW(struct inflation);
+    inflation->cache_path = section_cache_path(section->file, section->header, section->size);
+    inflation->copy = inflation->cache_path ? section_cache_map(inflation->cache_path, section->size) : NULL;
+    if (!inflation->copy) {
+        section->start = inflation->bytes = huge_heap_allocate(section->size);
+        return;
+    }
+    section->start = inflation->copy;
+    section->ready = section->size;
+}
+
 /* With the lock held. */
 static void inflate_to(struct dwarf_section *section, size_t end)
 {
-    if (!section->inflation) {
-        section->inflation = NEW(struct inflation);
-        section->start = section->inflation->bytes = huge_heap_allocate(section->size);
-    }
+    if (!section->inflation)
+        start_inflation(section);
     struct inflation *inflation = section->inflation;
     while (section->ready < end && !inflation->failed) {
         const size_t goal = MIN(section->ready + STREAM_STEP, section->size);
@@ -127,6 +133,33 @@ static void inflate_to(struct dwarf_section *section, size_t end)
             (section->packing == PACKING_ZLIB ? stream_zlib : stream_zstd)(section, inflation, goal);
         inflation->failed = section->ready < goal;
     }
+}
+
+/* A failure costs only time, and so is not reported. */
+static void keep_copy(struct dwarf_section *section)
+{
+    struct error ignored;
+    inflate_to(section, section->size);
+    if (!section->inflation->failed)
+        cache_store_bytes(section->inflation->cache_path, (struct bytes){section->start, section->size},
+                          &ignored);
+}
+
+void dwarf_section_deinit(struct dwarf_section *section)
+{
+    struct inflation *inflation = section->inflation;
+    if (!inflation)
+        return;
+    if (inflation->copy)
+        munmap(inflation->copy, section->size);
+    else if (inflation->cache_path)
+        keep_copy(section);
+    if (inflation->zstd)
+        ZSTD_freeDStream(inflation->zstd);
+    free(inflation->zlib);
+    free(inflation->bytes);
+    free(inflation->cache_path);
+    free(inflation);
 }
 
 struct bytes dwarf_section_read(struct dwarf_section *section, uint64_t offset, uint64_t size)

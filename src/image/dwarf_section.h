@@ -11,7 +11,9 @@ enum section_packing { PACKING_NONE, PACKING_ZLIB, PACKING_ZSTD };
 struct dwarf_section {
     uint64_t size; /* once inflated; 0 if the file has no such section */
     enum section_packing packing;
-    struct bytes stored;
+    const struct elf_file *file;
+    const struct elf_section *header;
+    struct bytes stored; /* after any header of the compression */
 
     pthread_mutex_t lock;
     struct inflation *inflation; /* how far a compressed section has got */

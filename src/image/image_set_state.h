@@ -58,11 +58,6 @@ struct image_set {
     struct image *kernel;
 };
 
-static inline bool starts_with(const char *string, const char *prefix)
-{
-    return strncmp(string, prefix, strlen(prefix)) == 0;
-}
-
 static inline const char *keep(struct image_set *set, const char *string)
 {
     return string_pool_intern(&set->strings, string);

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sources import (BASE, C_SOURCES, Frame, build_id_of, compile_c, expected_chains, line_of, record_addresses,
                      record_stacks, shown_chains, spread, text_of)
-from support import PROGRAMS, bough, run
+from support import BOUGH, PROGRAMS, bough, run
 from synthetic import BASIC, CALLCHAIN, KERNEL, KERNEL_CONTEXT, Recording
 
 
@@ -89,19 +89,51 @@ def test_compressed_sections(mixed, packing, tmp_path):
     check(tmp_path / "program", tmp_path, mixed["gcc"])
 
 
-def test_debug_file_of_the_c_library(tmp_path):
-    """Thousands of units in compressed sections, which are inflated as far as the addresses lead."""
+@pytest.fixture
+def c_library():
     library = Path(run("gcc", "-print-file-name=libc.so.6").stdout.strip()).resolve()
     identity = build_id_of(library)
     debug_file = Path(f"/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug")
     if not debug_file.exists():
         pytest.skip("libc6-dbg is not installed")
+    return library, debug_file
+
+
+def test_debug_file_of_the_c_library(c_library, tmp_path):
+    """Thousands of units in compressed sections, which are inflated as far as the addresses lead."""
+    library, debug_file = c_library
     addresses = spread(library)
     chains, messages = shown_chains(record_addresses(library, addresses, tmp_path / "perf.data"))
     expected = expected_chains(debug_file, addresses)
     assert [[frame.line for frame in chain] for chain in chains] == [[frame.line for frame in chain]
                                                                      for chain in expected]
     assert "lacks" not in messages and not any("__GI_" in (frame.inlined or "") for chain in chains for frame in chain)
+
+
+def test_inflated_sections_are_kept_for_the_next_command(c_library, tmp_path):
+    library, debug_file = c_library
+    data = record_addresses(library, spread(library)[:200], tmp_path / "perf.data")
+    cache = {"PERF_BUILDID_DIR": str(tmp_path / "cache")}
+    expected = bough("script", "-i", data, env={"PERF_BUILDID_DIR": "/dev/null"}).stdout
+    assert "(inlined)" in expected
+    assert run("prlimit", "--fsize=1000", BOUGH, "script", "-i", data, env=cache).stdout == expected
+    assert bough("script", "-i", data, env=cache).stdout == expected
+    copy, = tmp_path.glob("cache/.inflated/*/*.debug_info")
+    run("objcopy", "--decompress-debug-sections", debug_file, tmp_path / "plain")
+    run("objcopy", "--dump-section", f".debug_info={tmp_path}/info", tmp_path / "plain")
+    assert copy.read_bytes() == (tmp_path / "info").read_bytes() and copy.stat().st_mode & 0o077 == 0
+    again = bough("script", "-i", data, env={**cache, "LD_DEBUG": "files"})
+    assert again.stdout == expected and "libisal" not in again.stderr
+    copy.write_bytes(copy.read_bytes()[:1000])
+    assert bough("script", "-i", data, env=cache).stdout == expected
+    assert copy.read_bytes() == (tmp_path / "info").read_bytes()
+
+
+def test_sections_of_other_files_are_not_kept(mixed, tmp_path):
+    run("objcopy", "--compress-debug-sections", mixed["gcc"], tmp_path / "program")
+    data = record_addresses(tmp_path / "program", spread(tmp_path / "program"), tmp_path / "perf.data")
+    assert "(inlined)" in bough("script", "-i", data, env={"PERF_BUILDID_DIR": str(tmp_path / "cache")}).stdout
+    assert not (tmp_path / "cache").exists()
 
 
 def share_with_dwz(binary, folder, *options):

@@ -13,7 +13,7 @@ struct reading {
     ARRAY(struct ini) devices;
 };
 
-static bool starts_with(const char *string, const char *prefix)
+static bool starts_in_any_case_with(const char *string, const char *prefix)
 {
     return string && strncasecmp(string, prefix, strlen(prefix)) == 0;
 }
@@ -30,7 +30,7 @@ static bool read_devices(struct reading *reading, struct error *error)
     if (!ini_read(folder, "snapshot.ini", &index, error))
         return false;
     const char *version = ini_find(&index, "snapshot", "version");
-    if (version && !same(version, "1") && !starts_with(version, "1."))
+    if (version && !same(version, "1") && !starts_in_any_case_with(version, "1."))
         return fail(error, "%s: version %s of the snapshot format is not supported", index.path, version);
     ARRAY_FOR_EACH (entry, &index) {
         if (!same(entry->section, "device_list"))
@@ -54,7 +54,7 @@ static bool find_protocol(const char *type, enum trace_protocol *protocol)
                  {"ETE", PROTOCOL_ETE}};
     for (size_t at = 0; at < COUNT_OF(types); at++) {
         *protocol = types[at].protocol;
-        if (starts_with(type, types[at].prefix))
+        if (starts_in_any_case_with(type, types[at].prefix))
             return true;
     }
     return false;
@@ -131,10 +131,10 @@ static bool read_core(struct reading *reading, struct snapshot_source *source, s
         return true;
     }
     const char *type = ini_find(core, "device", "type");
-    source->unit.microcontroller =
-        starts_with(type, "Cortex-M") || (starts_with(type, "ARMv") && strcasestr(type, "-M"));
+    source->unit.microcontroller = starts_in_any_case_with(type, "Cortex-M") ||
+                                   (starts_in_any_case_with(type, "ARMv") && strcasestr(type, "-M"));
     ARRAY_FOR_EACH (entry, core)
-        if (starts_with(entry->section, "dump") && same(entry->key, "file") &&
+        if (starts_in_any_case_with(entry->section, "dump") && same(entry->key, "file") &&
             !read_dump(reading, core, entry, source, error))
             return false;
     return true;
