@@ -3,9 +3,10 @@ import math
 import re
 import statistics
 import subprocess
+import time
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 
 from harness import Run, print_row, start_table
@@ -21,6 +22,9 @@ WORST_SHOWN = 25
 SECONDS_TO_FILL = 0.05
 MOST_RUNS = 9
 LONGEST_SECONDS = 60
+CLOSE_MARGIN = 1.3  # a cell that does not pass by this much is timed again, with more care
+SECONDS_FOR_CLOSE = 0.5
+FEWEST_ROUNDS = 3
 PERF_LIMIT = 10  # perf is stopped at this many times the slowest cell that it is the peer of
 
 Words = tuple[str, ...]
@@ -83,16 +87,31 @@ def hottest_symbol(bough: str, path: Path) -> str:
     return match[1] if match else ""
 
 
-def median_seconds(command: Words, piped: Path | None, limit: float = LONGEST_SECONDS) -> float:
-    times = [run_within(command, limit, piped)]
-    while sum(times) < SECONDS_TO_FILL and len(times) < MOST_RUNS:
-        times.append(run_within(command, limit, piped))
-    return statistics.median(times)
+@dataclass(frozen=True)
+class Timed:
+    command: Words
+    piped: Path | None
+
+    def once(self, limit: float = LONGEST_SECONDS) -> float:
+        return run_within(self.command, limit, self.piped)
+
+    def briefly(self, limit: float = LONGEST_SECONDS) -> float:
+        times = [self.once(limit)]
+        while sum(times) < SECONDS_TO_FILL and len(times) < MOST_RUNS:
+            times.append(self.once(limit))
+        return statistics.median(times)
 
 
-@cache
-def floor_seconds(command: Words, piped: Path | None) -> float:
-    return statistics.median(median_seconds(command, piped) for _ in range(3))
+def time_in_turns(commands: set[Timed]) -> dict[Timed, float]:
+    """They take turns, to meet the same noise."""
+    times: dict[Timed, list[float]] = {command: [] for command in commands}
+    end = time.perf_counter() + SECONDS_FOR_CLOSE
+    for rounds in count(1):
+        for command in commands:
+            times[command].append(command.once())
+        if rounds >= FEWEST_ROUNDS and time.perf_counter() > end:
+            break
+    return {command: statistics.median(times[command]) for command in commands}
 
 
 @dataclass(frozen=True)
@@ -121,18 +140,23 @@ class Cell:
         binary = self.input.script.partition(" ")[0]
         return tuple(word.format(input="-" if self.piped else path, symbol=symbol, binary=binary) for word in whole)
 
-    def peer(self, bough: str) -> tuple[Words, Path | None]:
-        """perf's arguments, and what is piped to it. It reports nothing from a piped trace, so it gets the file."""
-        cell = replace(self, input=replace(self.input, form=Form.FILE)) if self.input.kind == CORESIGHT else self
-        return cell.arguments(self.job.peer or self.job.words, bough), cell.piped
+    def ours(self, bough: str) -> Timed:
+        return Timed((bough, *self.arguments(self.job.words, bough)), self.piped)
 
-    def floor(self) -> float:
-        """The time of the serial step that no reader can do without."""
-        if self.input.size == Size.TINY or not self.job.reads_records:
-            return floor_seconds(("true",), self.piped)
+    def peers(self, run: Run) -> tuple[Timed, ...]:
+        """perf reports nothing from a piped trace, so it gets the file."""
+        cell = replace(self, input=replace(self.input, form=Form.FILE)) if self.input.kind == CORESIGHT else self
+        words = cell.arguments(self.job.peer or self.job.words, run.bough)
+        return tuple(Timed((perf, *words), cell.piped) for perf in run.perfs)
+
+    @property
+    def floor(self) -> Timed:
+        """The serial step that no reader can do without."""
+        if not self.job.reads_records:
+            return Timed(("true",), self.piped)
         if self.input.form == Form.COMPRESSED:
-            return floor_seconds(("zstd", "-dc", str(self.input.path.with_suffix(".zst"))), None)
-        return floor_seconds(("cat", "-" if self.piped else str(self.input.path)), self.piped)
+            return Timed(("zstd", "-dc", str(self.input.path.with_suffix(".zst"))), None)
+        return Timed(("cat", "-" if self.piped else str(self.input.path)), self.piped)
 
 
 @dataclass(frozen=True)
@@ -158,29 +182,37 @@ class Result:
         return text if ratio >= LEAST_SPEED_UP else f"{text}f" if self.margin >= 1 else f"**{text}**"
 
 
-def measure_peer(perfs: list[str], words: Words, piped: Path | None, limit: float) -> float:
-    seconds = math.inf
-    for perf in perfs:
-        seconds = min(seconds, median_seconds((perf, *words), piped, min(seconds, limit)))
-    return seconds
+def fastest(peers: tuple[Timed, ...], limit: float) -> tuple[Timed, float]:
+    times: dict[Timed, float] = {}
+    for peer in peers:
+        times[peer] = peer.briefly(min([limit, *times.values()]))
+    return min(times.items(), key=lambda item: item[1])
+
+
+def measure_group(bough: str, cells: list[Cell], peers: tuple[Timed, ...]) -> list[Result]:
+    """Cells that have the same peers share one measurement of them."""
+    times = {timed: timed.briefly() for timed in {timed for cell in cells for timed in (cell.ours(bough), cell.floor)}}
+    limit = PERF_LIMIT * max(filter(math.isfinite, (times[cell.ours(bough)] for cell in cells)), default=0.01)
+    peer, theirs = fastest(peers, limit)
+    results = {cell: Result(cell, times[cell.ours(bough)], theirs, theirs >= limit, times[cell.floor])
+               for cell in cells}
+    close = [cell for cell in cells if results[cell].margin < CLOSE_MARGIN]
+    if close:
+        times = time_in_turns({peer, *(timed for cell in close for timed in (cell.ours(bough), cell.floor))})
+        results |= {cell: Result(cell, times[cell.ours(bough)], times[peer], False, times[cell.floor])
+                    for cell in close}
+    return list(results.values())
 
 
 def measure_cells(run: Run, cells: list[Cell]) -> list[Result]:
-    """Cells that have the same peer share one measurement of it."""
     for recording in dict.fromkeys(cell.input for cell in cells):
         recording.make()
         recording.path.read_bytes()  # for the page cache
-    sharing: dict[tuple[Words, Path | None], dict[Cell, float]] = {}
+    groups: dict[tuple[Timed, ...], list[Cell]] = {}
     for cell in cells:
-        ours = cell.arguments(cell.job.words, run.bough)
-        if "" not in ours:  # a tiny recording may have no function to annotate
-            sharing.setdefault(cell.peer(run.bough), {})[cell] = median_seconds((run.bough, *ours), cell.piped)
-    results = []
-    for peer, times in sharing.items():
-        limit = PERF_LIMIT * max(filter(math.isfinite, times.values()), default=0.01)
-        theirs = measure_peer(run.perfs, *peer, limit)
-        results += [Result(cell, ours, theirs, theirs >= limit, cell.floor()) for cell, ours in times.items()]
-    return results
+        if "" not in cell.ours(run.bough).command:  # a tiny recording may have no function to annotate
+            groups.setdefault(cell.peers(run), []).append(cell)
+    return [result for peers, group in groups.items() for result in measure_group(run.bough, group, peers)]
 
 
 def print_table(size: Size, results: list[Result]) -> None:

@@ -1,13 +1,14 @@
 """Times one command and takes its peak memory."""
 import math
 import os
+import select
 import signal
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
 from dataclasses import dataclass
+from functools import cache
 from operator import truediv
 from pathlib import Path
 from typing import Callable, Sequence
@@ -18,6 +19,7 @@ Command = Sequence[str | Path]
 SECONDS_TO_FILL = 2.0
 FEWEST_RUNS = 3
 SECONDS_ENOUGH = 4.0  # a slow one is steady with fewer
+NOWHERE = os.open(os.devnull, os.O_RDWR)
 
 
 @dataclass(frozen=True)
@@ -64,23 +66,35 @@ def slowdowns(timers: Sequence[Callable[[], float]], rounds: int = 5) -> tuple[f
     return statistics.median(bare), [statistics.median(map(truediv, times, bare)) for times in others]
 
 
+@cache
+def environment() -> dict[bytes, bytes]:
+    return dict(os.environb)
+
+
+def spawn(command: Command, source: int, sink: int) -> int:
+    """Starts a group of processes. `subprocess` would add a tenth to the time of the quickest commands."""
+    streams = [(os.POSIX_SPAWN_DUP2, source, 0), (os.POSIX_SPAWN_DUP2, sink, 1), (os.POSIX_SPAWN_DUP2, NOWHERE, 2)]
+    return os.posix_spawnp(command[0], [*command], environment(), file_actions=streams, setpgroup=0,
+                           setsigdef=[signal.SIGPIPE])
+
+
 def run_within(command: Command, limit: float, piped: Path | None = None) -> float:
     """Returns the wall time: at least `limit` if the command was stopped there, and infinity if it failed.
 
     `cat` writes the file `piped` to its standard input.
     """
+    source, sink = os.pipe()
     start = time.perf_counter()
-    feeder = piped and subprocess.Popen(["cat", piped], stdout=subprocess.PIPE)
-    process = subprocess.Popen(command, stdin=feeder.stdout if feeder else subprocess.DEVNULL,
-                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0)
-    alarm = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
-    alarm.start()
-    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # its id stays ours until the alarm is off
+    feeder = piped and spawn(["cat", piped], NOWHERE, sink)
+    process = spawn(command, source if piped else NOWHERE, NOWHERE)
+    os.close(source)
+    os.close(sink)
+    ending = os.pidfd_open(process)
+    if not select.select([ending], [], [], limit)[0]:
+        os.killpg(process, signal.SIGKILL)
     seconds = time.perf_counter() - start
-    alarm.cancel()
-    alarm.join()
-    status = process.wait()
-    if feeder and feeder.stdout:
-        feeder.stdout.close()
-        feeder.wait()
+    os.close(ending)
+    status = os.waitpid(process, 0)[1]
+    if feeder:
+        os.waitpid(feeder, 0)
     return seconds if status == 0 or seconds >= limit else math.inf
