@@ -91,11 +91,12 @@ install(TARGETS bough-qemu DESTINATION lib/bough)
 
 # libopcodes is GPLv3, slow to load, and has a new soname in each release: only this module links to it.
 find_library(opcodes opcodes-multiarch REQUIRED)
+find_library(bfd bfd-multiarch REQUIRED)
 add_library(bough-disassembler MODULE src/image/disassembler_module.c)
 set_target_properties(bough-disassembler PROPERTIES PREFIX "")
 target_include_directories(bough-disassembler PRIVATE src)
 target_compile_options(bough-disassembler PRIVATE ${warnings})
-target_link_libraries(bough-disassembler PRIVATE ${opcodes} Threads::Threads)
+target_link_libraries(bough-disassembler PRIVATE ${opcodes} ${bfd} Threads::Threads)
 add_dependencies(bough bough-disassembler)
 install(TARGETS bough-disassembler DESTINATION lib/bough)
 

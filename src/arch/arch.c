@@ -2,28 +2,26 @@
 
 #include "arch/tables.h"
 
-static const struct arch *const architectures[] = {
-    &arch_x86_64, &arch_i386,  &arch_arm,     &arch_arm64, &arch_ppc,
-    &arch_ppc64,  &arch_s390x, &arch_riscv64, &arch_sparc, &arch_sparc64,
-};
+#define ADDRESS_OF(arch) &(arch),
+const struct arch *const architectures[] = {ARCHITECTURES(ADDRESS_OF) NULL};
+
+const struct system_calls generic_system_calls = {221, 281, 222, NO_SYSTEM_CALL,
+                                                  167, 134, 139, NO_SYSTEM_CALL};
 
 const struct arch *arch_from_elf(uint16_t elf_machine, size_t word_size)
 {
-    if (elf_machine == EM_SPARC32PLUS)
-        elf_machine = EM_SPARC;
-    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
-        if (architectures[i]->elf_machine == elf_machine && architectures[i]->word_size == word_size)
-            return architectures[i];
-    }
+    for (const struct arch *const *at = architectures; elf_machine != EM_NONE && *at; at++)
+        if (((*at)->elf_machine == elf_machine || (*at)->other_elf_machine == elf_machine) &&
+            (*at)->word_size == word_size)
+            return *at;
     return NULL;
 }
 
 const struct arch *arch_from_machine_name(const char *uname_machine)
 {
-    for (size_t i = 0; uname_machine && i < COUNT_OF(architectures); i++) {
-        if (fnmatch(architectures[i]->machine_pattern, uname_machine, FNM_EXTMATCH) == 0)
-            return architectures[i];
-    }
+    for (const struct arch *const *at = architectures; uname_machine && *at; at++)
+        if (fnmatch((*at)->machine_pattern, uname_machine, FNM_EXTMATCH) == 0)
+            return *at;
     return NULL;
 }
 

@@ -1,9 +1,12 @@
-/* One constant table of facts per instruction set. It is chosen from the input, never from the host. */
+/*
+ * One constant table of facts for each architecture. It is chosen from the input, never from the host.
+ * An architecture is one file of this folder, and one row of ARCHITECTURES.
+ */
 #pragma once
 
 #include "arch/instruction.h"
+#include "arch/qemu_target.h"
 #include "arch/registers.h"
-#include "base/cursor.h"
 
 /* The code through which a binary calls a function whose address is known only at run time: a PLT entry. */
 struct stub {
@@ -16,12 +19,16 @@ struct arch {
     const char *name;
     const char *machine_pattern; /* an fnmatch(FNM_EXTMATCH) pattern for what `uname -m` prints */
     uint16_t elf_machine;
-    uint8_t word_size; /* in bytes */
-    enum instruction_set instruction_set;
-    const struct arch *narrow; /* the 32-bit programs that its kernel also runs, or NULL */
+    uint16_t other_elf_machine; /* or 0 */
+    uint8_t word_size;          /* in bytes */
+
+    const struct instruction_set *instruction_set; /* the usual one */
+    const struct arch *narrow;         /* the 32-bit programs that its kernel also runs, or NULL */
+    const struct qemu_target *targets; /* ends with an empty one; NULL where it is not emulated */
 
     /* By their bits in perf's masks, each with a space after it. "-" is an unused bit. May be NULL. */
     const char *register_names;
+    uint64_t user_registers; /* the mask that perf asks the kernel for with --call-graph dwarf, or 0 */
 
     const struct register_facts *registers; /* NULL where stacks cannot be unwound */
 
@@ -37,10 +44,24 @@ struct arch {
     struct stub (*decode_stub)(struct cursor code, uint64_t address);
 };
 
-extern const struct arch arch_x86_64, arch_i386, arch_arm, arch_arm64, arch_ppc, arch_ppc64, arch_s390x,
-    arch_riscv64, arch_sparc, arch_sparc64;
+#define ARCHITECTURES(ROW) \
+    ROW(arch_x86_64)       \
+    ROW(arch_i386)         \
+    ROW(arch_arm)          \
+    ROW(arch_arm64)        \
+    ROW(arch_ppc)          \
+    ROW(arch_ppc64)        \
+    ROW(arch_s390x)        \
+    ROW(arch_riscv64)      \
+    ROW(arch_sparc)        \
+    ROW(arch_sparc64)
 
-/* These return NULL for an instruction set that has no table. */
+#define DECLARE_ARCH(name) extern const struct arch name;
+ARCHITECTURES(DECLARE_ARCH)
+
+extern const struct arch *const architectures[]; /* ends with NULL */
+
+/* These return NULL for an architecture that has no table. */
 const struct arch *arch_from_elf(uint16_t elf_machine, size_t word_size);
 const struct arch *arch_from_machine_name(const char *uname_machine); /* takes NULL */
 

@@ -1,4 +1,5 @@
-/* 32-bit Arm: A32 and Thumb. */
+/* 32-bit Arm: A32 and Thumb, whose decoders are in decode_arm.c. */
+#include "arch/arm.h"
 #include "arch/tables.h"
 
 enum { PC_AHEAD = 8 }; /* an A32 instruction reads the pc as its own address plus this */
@@ -59,16 +60,21 @@ static const struct register_facts registers_arm = {
     .thread_exit = {CODE("\x01\x70\xa0\xe3\0\0\0\xef"), CODE("\x4f\xf0\x01\x07\0\xdf")},
 };
 
+static const struct system_calls system_calls = {11, 387, NO_SYSTEM_CALL, 192, 172, 174, 173, 119};
+
 const struct arch arch_arm = {
     .name = "arm",
     .machine_pattern = "arm!(64*)",
     .elf_machine = EM_ARM,
-    .instruction_set = ISA_A32,
+    .instruction_set = &isa_a32,
     .word_size = 4,
     .register_names = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 fp ip sp lr pc ",
+    .user_registers = LOW_BITS(16),
     .registers = &registers_arm,
     .mapping_symbols = "adt",
     .thumb_bit = true,
     .stub_alignment = 4,
     .decode_stub = decode_stub,
+    .targets =
+        TARGETS({"arm", "armv7l", ORDER_LITTLE, "arm-linux-gnueabihf", "armhf", .calls = &system_calls}),
 };

@@ -1,4 +1,5 @@
 /* Arm's A32 and T32, where any instruction that writes the pc is a branch. */
+#include "arch/arm.h"
 #include "arch/decoders.h"
 
 enum { FP = 11, SP = 13, LR = 14, PC = 15 };
@@ -23,9 +24,11 @@ static enum instruction_kind load_kind(uint32_t word, bool post_indexed)
     return post_indexed && bits(word, 19, 16) == SP ? INSTRUCTION_RETURN : INSTRUCTION_INDIRECT_JUMP;
 }
 
-bool a32_links_next(uint32_t word)
+static bool ends_in_mov_lr_pc(struct bytes before)
 {
-    return bits(word, 27, 0) == 0x01a0e00f;
+    const size_t word = sizeof(uint32_t);
+    return before.size >= word &&
+           bits(load_u32(before.data + before.size - word, ORDER_LITTLE), 27, 0) == 0x01a0e00f;
 }
 
 static uint64_t a32_target(uint32_t word, uint64_t address)
@@ -37,7 +40,7 @@ static void decode_a32_unconditional(uint32_t word, uint64_t address, struct ins
 {
     if (bits(word, 27, 25) == 5) { /* blx */
         set_call(instruction, a32_target(word, address) + 2 * bits(word, 24, 24));
-        instruction->target_set = ISA_T32;
+        instruction->exchanges = true;
     } else if ((word & 0x0e50ffff) == 0x08100a00) { /* rfe */
         instruction->kind = INSTRUCTION_EXCEPTION_RETURN;
     } else if ((word & 0x0ffffff0) == 0x057ff060) { /* isb */
@@ -95,8 +98,8 @@ static void decode_a32_word(uint32_t word, uint64_t address, struct instruction 
     instruction->conditional = instruction->kind != INSTRUCTION_PLAIN && condition != CONDITION_ALWAYS;
 }
 
-size_t decode_a32(struct decoder *decoder, struct bytes code, uint64_t address,
-                  struct instruction *instruction)
+static size_t decode_a32(struct decoder *decoder, struct bytes code, uint64_t address,
+                         struct instruction *instruction)
 {
     (void)decoder;
     if (code.size < sizeof(uint32_t))
@@ -175,7 +178,7 @@ static void decode_t32_control(uint32_t word, uint64_t pc, struct instruction *i
         set_jump(instruction, pc + t32_long_distance(word), false);
     } else if (links && !bit(word, 0)) { /* blx */
         set_call(instruction, (pc & ~(uint64_t)3) + t32_long_distance(word));
-        instruction->target_set = ISA_A32;
+        instruction->exchanges = true;
     } else if (links) {
         decode_t32_loop(word, pc, instruction);
     } else if (bits(word, 25, 22) < CONDITION_ALWAYS) { /* b<cond>.w */
@@ -216,8 +219,8 @@ static uint8_t next_it_state(uint8_t state, uint32_t first_half)
     return bits(state, 2, 0) ? (uint8_t)((state & 0xe0U) | bits(state, 3, 0) << 1) : 0;
 }
 
-size_t decode_t32(struct decoder *decoder, struct bytes code, uint64_t address,
-                  struct instruction *instruction)
+static size_t decode_t32(struct decoder *decoder, struct bytes code, uint64_t address,
+                         struct instruction *instruction)
 {
     uint8_t *it_state = &decoder->it_state;
     if (code.size < 2)
@@ -257,3 +260,20 @@ uint8_t t32_it_state_after(struct bytes before)
     }
     return state;
 }
+
+const struct instruction_set isa_a32 = {
+    .decode = decode_a32,
+    .address_mask = UINT32_MAX,
+    .alignment = 4,
+    .longest_call = 4,
+    .opcodes = {"arm", .options = "no-force-thumb"},
+    .links_next = ends_in_mov_lr_pc,
+};
+
+const struct instruction_set isa_t32 = {
+    .decode = decode_t32,
+    .address_mask = UINT32_MAX,
+    .alignment = 2,
+    .longest_call = 4,
+    .opcodes = {"arm", .options = "force-thumb"},
+};

@@ -5,7 +5,7 @@
 
 enum { LINUX_SYSTEM_CALL_VECTOR = 0x80 };
 
-bool x86_may_start_call(uint8_t byte)
+static bool may_start_call(uint8_t byte)
 {
     return byte == 0xe8 || byte == 0xff || byte == 0x9a;
 }
@@ -48,10 +48,10 @@ static enum instruction_kind kind_without_target(const ZydisDecodedInstruction *
     }
 }
 
-size_t decode_x86(struct decoder *decoder, struct bytes code, uint64_t address,
-                  struct instruction *instruction)
+static size_t decode_x86(struct decoder *decoder, struct bytes code, uint64_t address,
+                         struct instruction *instruction)
 {
-    const bool is_64_bit = decoder->set == ISA_X86_64;
+    const bool is_64_bit = decoder->set->address_mask == UINT64_MAX;
     ZydisDecoder zydis;
     ZydisDecoderInit(&zydis, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
@@ -76,3 +76,34 @@ size_t decode_x86(struct decoder *decoder, struct bytes code, uint64_t address,
     }
     return decoded.length;
 }
+
+static bool is_prefix(const char *word, size_t length)
+{
+    static const char prefixes[][9] = {"lock",   "rep",    "repz",   "repnz",    "notrack", "bnd",
+                                       "data16", "addr32", "cs",     "ds",       "es",      "fs",
+                                       "gs",     "ss",     "addr16", "xacquire", "xrelease"};
+    for (size_t at = 0; length < sizeof *prefixes && at < COUNT_OF(prefixes); at++)
+        if (prefixes[at][0] == *word && !prefixes[at][length] && memcmp(prefixes[at], word, length) == 0)
+            return true;
+    return *word == '{' || strncmp(word, "rex", 3) == 0;
+}
+
+const struct instruction_set isa_x86_64 = {
+    .decode = decode_x86,
+    .address_mask = UINT64_MAX,
+    .alignment = 1,
+    .longest_call = 7,
+    .opcodes = {"i386:x86-64", "i386:x86-64:intel", .is_reentrant = true},
+    .may_start_call = may_start_call,
+    .is_prefix = is_prefix,
+};
+
+const struct instruction_set isa_i386 = {
+    .decode = decode_x86,
+    .address_mask = UINT32_MAX,
+    .alignment = 1,
+    .longest_call = 7,
+    .opcodes = {"i386", "i386:intel", .is_reentrant = true},
+    .may_start_call = may_start_call,
+    .is_prefix = is_prefix,
+};

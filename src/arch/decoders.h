@@ -1,23 +1,7 @@
-/*
- * The decoders behind instruction_decode(). Only this folder includes this. Each fills in an instruction that
- * starts out plain, and leaves it to the caller to wrap a target at 32 bits.
- */
+/* What the decoders of instructions share. Only this folder includes this. */
 #pragma once
 
-#include "arch/instruction.h"
 #include "arch/tables.h"
-
-/* Returns the length, or 0 if there is no whole instruction. */
-typedef size_t decode_function(struct decoder *decoder, struct bytes code, uint64_t address,
-                               struct instruction *instruction);
-decode_function decode_x86, decode_a64, decode_a32, decode_t32, decode_power, decode_sparc, decode_s390x,
-    decode_riscv;
-
-/* Whether an x86 call without prefixes can start with this byte. */
-bool x86_may_start_call(uint8_t byte);
-
-/* Whether an A32 word is `mov lr, pc`, which makes a call of the jump after it. */
-bool a32_links_next(uint32_t word);
 
 /* Bits `high` down to `low`, where bit 0 is the least significant. */
 static inline uint32_t bits(uint32_t word, unsigned high, unsigned low)

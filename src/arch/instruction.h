@@ -8,21 +8,6 @@
 
 struct arch;
 
-enum __attribute__((packed)) instruction_set {
-    ISA_NONE, /* data, or an architecture with no table: nothing decodes */
-    ISA_X86_64,
-    ISA_I386,
-    ISA_A64,
-    ISA_A32,
-    ISA_T32,
-    ISA_POWER32,
-    ISA_POWER64,
-    ISA_SPARC32,
-    ISA_SPARC64,
-    ISA_S390X,
-    ISA_RISCV64,
-};
-
 enum { LONGEST_INSTRUCTION = 15 }; /* in bytes, in any set */
 
 enum __attribute__((packed)) instruction_kind {
@@ -50,8 +35,8 @@ struct instruction {
     uint8_t length;  /* in bytes, with any prefix and without the delay slot */
     enum instruction_kind kind;
     enum instruction_mark mark;
-    enum instruction_set target_set; /* the set at `target`; the instruction's own, but for Arm's blx */
-    bool conditional;                /* never set for INSTRUCTION_PLAIN */
+    bool exchanges;   /* Arm's blx: `target` is in the other of A32 and T32 */
+    bool conditional; /* never set for INSTRUCTION_PLAIN */
 
     /* A call that is not made to be returned from, so no call stack may push it. It only reads the pc, as
      * `bcl 20,31` does, or it is a SPARC tail call, which shows only if the bytes include the delay slot. */
@@ -65,12 +50,40 @@ struct instruction {
 
 /* Where in a stream of instructions the caller stands. */
 struct decoder {
-    enum instruction_set set;
+    const struct instruction_set *set; /* NULL for data, or an architecture with no table: nothing decodes */
     uint8_t it_state; /* T32: the architecture's ITSTATE for the next instruction; 0 outside an IT block */
-    enum byte_order order; /* only Power looks at it: every other set has one order for its code */
+    enum byte_order order; /* of the file, which matters only to a set with CODE_LIKE_DATA */
 };
 
-/* For an architecture's usual set, which on Arm is A32. Takes NULL, and then gives ISA_NONE. */
+/* How libopcodes prints a set. It is plain data, because only bough-disassembler.so links to the library. */
+struct opcode_facts {
+    const char *machine;       /* as `objdump -m` takes it: the newest, so that every extension decodes */
+    const char *intel_machine; /* the same in Intel's syntax, or NULL */
+    const char *options;       /* as `objdump -M` takes them, or NULL */
+    const char *extensions;    /* a mapping symbol, where the library takes them from nothing else; or NULL */
+    bool is_reentrant;         /* most of its targets have static tables and modes */
+};
+
+struct instruction_set {
+    /* Fills in an instruction that starts out plain, but for its length. Returns that, or 0 if there is no
+     * whole instruction. */
+    size_t (*decode)(struct decoder *decoder, struct bytes code, uint64_t address,
+                     struct instruction *instruction);
+    uint64_t address_mask;
+    uint8_t alignment;
+    uint8_t longest_call; /* in bytes, without prefixes, and with the delay slot */
+    enum { CODE_LITTLE, CODE_BIG, CODE_LIKE_DATA } order;
+    bool has_delay_slots;
+    struct opcode_facts opcodes;
+
+    /* Most sets leave these NULL. */
+    bool (*may_start_call)(uint8_t byte);    /* spares a costly decoder most of the search for a call */
+    bool (*links_next)(struct bytes before); /* whether they end in what makes a call of the next jump */
+    bool (*turns_window)(struct bytes code); /* whether it can trap for a register window, and start anew */
+    bool (*is_prefix)(const char *word, size_t length); /* whether the mnemonic goes on after this word */
+};
+
+/* For an architecture's usual set, which on Arm is A32. Takes NULL, and then decodes nothing. */
 struct decoder decoder_for(const struct arch *arch, enum byte_order order);
 
 /*
@@ -91,15 +104,11 @@ bool instruction_decode(struct decoder *decoder, struct bytes code, uint64_t add
 bool instruction_follows_call(struct decoder decoder, struct bytes before, uint64_t address,
                               struct instruction *call);
 
-/* The `it_state` where `before` ends, for entering T32 code in the middle. It must start at an instruction,
- * and may be long: only its end is read. */
-uint8_t t32_it_state_after(struct bytes before);
-
-/* Every instruction of the set starts at a multiple of this. */
-size_t instruction_alignment(enum instruction_set set);
-
-/* The bits that the set's addresses have. */
-uint64_t instruction_address_mask(enum instruction_set set);
+/* Every instruction of the set starts at a multiple of this. Takes NULL. */
+static inline size_t instruction_alignment(const struct instruction_set *set)
+{
+    return set ? set->alignment : 1;
+}
 
 static inline bool instruction_is_call(const struct instruction *instruction)
 {

@@ -1,5 +1,151 @@
-/* 32-bit and 64-bit POWER, in either byte order. */
-#include "arch/tables.h"
+/* 32-bit and 64-bit POWER, in either byte order. Bit numbers count from the least significant, unlike IBM's.
+ */
+#include "arch/decoders.h"
+
+enum opcode {
+    OPCODE_RESERVED = 0,
+    OPCODE_PREFIX = 1,
+    OPCODE_TDI = 2,
+    OPCODE_TWI = 3,
+    OPCODE_BC = 16,
+    OPCODE_SC = 17,
+    OPCODE_B = 18,
+    OPCODE_XL_FORM = 19,
+    OPCODE_X_FORM = 31,
+};
+
+enum extended_opcode {
+    X_TW = 4,
+    X_TD = 68,
+    XL_BCLR = 16,
+    XL_RFID = 18,
+    XL_RFMCI = 38,
+    XL_RFDI = 39,
+    XL_RFI = 50,
+    XL_RFCI = 51,
+    XL_RFSCV = 82,
+    XL_RFEBB = 146,
+    XL_HRFID = 274,
+    XL_URFID = 306,
+    XL_BCCTR = 528,
+    XL_BCTAR = 560,
+};
+
+static bool links(uint32_t word)
+{
+    return bit(word, 0);
+}
+
+/* Whether the BO field tests the condition register or the count register. */
+static bool is_conditional(uint32_t word)
+{
+    enum { IGNORES_CONDITION = 0x10, IGNORES_COUNT = 0x04, ALWAYS = IGNORES_CONDITION | IGNORES_COUNT };
+    return (bits(word, 25, 21) & ALWAYS) != ALWAYS;
+}
+
+static void decode_direct(uint32_t word, uint64_t address, unsigned width, bool conditional,
+                          struct instruction *instruction)
+{
+    const bool absolute = bit(word, 1);
+    instruction->target = (absolute ? 0 : address) + sign_extend(word & ~3U, width);
+    set_kind(instruction, links(word) ? INSTRUCTION_CALL : INSTRUCTION_JUMP, conditional);
+    const bool is_bcl_20_31 = bits(word, 31, 16) == 0x429f;
+    instruction->frameless = links(word) && (is_bcl_20_31 || instruction->target == address + sizeof word);
+}
+
+static void decode_xl_form(uint32_t word, struct instruction *instruction)
+{
+    switch (bits(word, 10, 1)) {
+    case XL_BCLR:
+        set_kind(instruction, links(word) ? INSTRUCTION_INDIRECT_CALL : INSTRUCTION_RETURN,
+                 is_conditional(word));
+        break;
+    case XL_BCCTR:
+    case XL_BCTAR:
+        set_kind(instruction, links(word) ? INSTRUCTION_INDIRECT_CALL : INSTRUCTION_INDIRECT_JUMP,
+                 is_conditional(word));
+        break;
+    case XL_RFID:
+    case XL_RFMCI:
+    case XL_RFDI:
+    case XL_RFI:
+    case XL_RFCI:
+    case XL_RFSCV:
+    case XL_RFEBB:
+    case XL_HRFID:
+    case XL_URFID:
+        instruction->kind = INSTRUCTION_EXCEPTION_RETURN;
+        break;
+    default:
+        break;
+    }
+}
+
+/* The TO field has a bit for each of <, >, =, unsigned < and unsigned >. */
+static void decode_trap(uint32_t word, struct instruction *instruction)
+{
+    enum { ANY_SIGNED = 0x1c, ANY_UNSIGNED = 0x07 };
+    const uint32_t outcomes = bits(word, 25, 21);
+    if (outcomes)
+        set_kind(instruction, INSTRUCTION_TRAP,
+                 (outcomes & ANY_SIGNED) != ANY_SIGNED && (outcomes & ANY_UNSIGNED) != ANY_UNSIGNED);
+}
+
+static size_t decode_power(struct decoder *decoder, struct bytes code, uint64_t address,
+                           struct instruction *instruction)
+{
+    if (code.size < sizeof(uint32_t))
+        return 0;
+    const uint32_t word = load_u32(code.data, decoder->order);
+    switch (bits(word, 31, 26)) {
+    case OPCODE_PREFIX: /* no branch has one */
+        return code.size < 2 * sizeof word ? 0 : 2 * sizeof word;
+    case OPCODE_B:
+        decode_direct(word, address, 26, false, instruction);
+        break;
+    case OPCODE_BC:
+        decode_direct(word, address, 16, is_conditional(word), instruction);
+        break;
+    case OPCODE_XL_FORM:
+        decode_xl_form(word, instruction);
+        break;
+    case OPCODE_SC:
+        instruction->kind = INSTRUCTION_SYSTEM_CALL;
+        break;
+    case OPCODE_TDI:
+    case OPCODE_TWI:
+        decode_trap(word, instruction);
+        break;
+    case OPCODE_X_FORM:
+        if (bits(word, 10, 1) == X_TW || bits(word, 10, 1) == X_TD)
+            decode_trap(word, instruction);
+        break;
+    case OPCODE_RESERVED:
+        instruction->kind = word ? INSTRUCTION_PLAIN : INSTRUCTION_TRAP;
+        break;
+    default:
+        break;
+    }
+    return sizeof word;
+}
+
+static const struct instruction_set isa_power32 = {
+    .decode = decode_power,
+    .address_mask = UINT32_MAX,
+    .alignment = 4,
+    .longest_call = 4,
+    .opcodes = {"powerpc:common"},
+    .order = CODE_LIKE_DATA,
+};
+
+static const struct instruction_set isa_power64 = {
+    .decode = decode_power,
+    .address_mask = UINT64_MAX,
+    .alignment = 4,
+    .longest_call = 4,
+    .opcodes = {"powerpc:common64"},
+    .order = CODE_LIKE_DATA,
+};
 
 static const uint32_t without_immediate = 0xffff0000;
 static const uint32_t bctr = 0x4e800420;
@@ -72,33 +218,22 @@ enum { POWER_NIP = 32, POWER_CTR = 35, POWER_LINK = 36 };
 static const struct register_run power_registers[] = {
     {0, 0, 32}, {65, POWER_LINK, 1}, {66, POWER_CTR, 1}, {67, POWER_NIP, 1}, {0}};
 
+#define POWER_REGISTER_FACTS                                                                            \
+    .sampled = LOW_BITS(POWER_NIP + 1) | LOW_BITS(2) << POWER_CTR, .pc = POWER_NIP, .stack_pointer = 1, \
+    .frame_pointer = 1, .link = POWER_LINK, .dwarf = power_registers, .chain = CHAIN_OF_FRAMES,         \
+    .chain_is_required = true, .kernel_link = LINK_INCLUDED
+
 static const struct register_facts registers_ppc = {
-    .sampled = LOW_BITS(POWER_NIP + 1) | LOW_BITS(2) << POWER_CTR,
-    .pc = POWER_NIP,
-    .stack_pointer = 1,
-    .frame_pointer = 1,
-    .link = POWER_LINK,
-    .dwarf = power_registers,
+    POWER_REGISTER_FACTS,
     .address_mask = UINT32_MAX,
-    .chain = CHAIN_OF_FRAMES,
     .record = {.return_address = 1},
-    .chain_is_required = true,
-    .kernel_link = LINK_INCLUDED,
 };
 
 static const struct register_facts registers_ppc64 = {
-    .sampled = LOW_BITS(POWER_NIP + 1) | LOW_BITS(2) << POWER_CTR,
-    .pc = POWER_NIP,
-    .stack_pointer = 1,
-    .frame_pointer = 1,
-    .link = POWER_LINK,
-    .dwarf = power_registers,
-    .saves_below_stack = true,
+    POWER_REGISTER_FACTS,
     .address_mask = UINT64_MAX,
-    .chain = CHAIN_OF_FRAMES,
     .record = {.return_address = 2},
-    .chain_is_required = true,
-    .kernel_link = LINK_INCLUDED,
+    .saves_below_stack = true,
 };
 
 static const char register_names[] =
@@ -107,31 +242,41 @@ static const char register_names[] =
     "dsisr sier mmcra mmcr0 mmcr1 mmcr2 mmcr3 sier2 sier3 pmc1 pmc2 pmc3 pmc4 pmc5 pmc6 "
     "sdar siar ";
 
+static const struct system_calls system_calls = {11, 362, 90, 192, 171, 173, 172, 119};
+
 const struct arch arch_ppc = {
     .name = "ppc",
     .machine_pattern = "@(ppc|ppcle|powerpc)",
     .elf_machine = EM_PPC,
-    .instruction_set = ISA_POWER32,
+    .instruction_set = &isa_power32,
     .word_size = 4,
     .register_names = register_names,
+    .user_registers = LOW_BITS(43),
     .registers = &registers_ppc,
     .stub_alignment = 4,
     .stubs_in_text = true,
     .decode_stub = decode_stub_32,
+    .targets = TARGETS(
+        {"ppc", "ppc", ORDER_BIG, "powerpc-linux-gnu", "powerpc", &system_calls, .native_on = "ppc64"}),
 };
 
 const struct arch arch_ppc64 = {
     .name = "ppc64",
     .machine_pattern = "@(ppc64|powerpc64)*",
     .elf_machine = EM_PPC64,
-    .instruction_set = ISA_POWER64,
+    .instruction_set = &isa_power64,
     .word_size = 8,
     .narrow = &arch_ppc,
     .register_names = register_names,
+    .user_registers = LOW_BITS(43),
     .registers = &registers_ppc64,
     .function_descriptors = true,
     .got_bias = 0x8000,
     .stub_alignment = 4,
     .stubs_in_text = true,
     .decode_stub = decode_stub_64,
+    .targets = TARGETS(
+        {"ppc64", "ppc64", ORDER_BIG, "powerpc64-linux-gnu", "ppc64", &system_calls,
+         .calls_descriptors = true},
+        {"ppc64le", "ppc64le", ORDER_LITTLE, "powerpc64le-linux-gnu", "ppc64el", .calls = &system_calls}),
 };

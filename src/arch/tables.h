@@ -1,23 +1,27 @@
-/* What the architectures' tables share. Only this folder includes this. */
+/* What the architectures' files share. Only this folder includes this. */
 #pragma once
 
 #include <elf.h>
 
 #include "arch/arch.h"
 
-/* For a struct register_facts, whose numbers come from <asm/perf_regs.h>, the kernel's signal frame and the
- * ABI's DWARF. */
+/* For the tables. Registers' numbers come from <asm/perf_regs.h>, the kernel's signal frame and the ABI's
+ * DWARF. */
 /* clang-format off */
 #define CODE(string) {(const uint8_t *)(string), sizeof(string) - 1}
 #define RUNS(...) ((const struct register_run[]){__VA_ARGS__, {0}})
 #define TRAMPOLINES(...) ((const struct trampoline[]){__VA_ARGS__, {.layout = NULL}})
+#define TARGETS(...) ((const struct qemu_target[]){__VA_ARGS__, {0}})
 #define LOW_BITS(count) (((uint64_t)1 << (count)) - 1)
 /* clang-format on */
 
-/* The low `bits` bits of `value`, as a two's complement number. */
-static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+/* The numbers of <asm-generic/unistd.h>, which the kernel's newer 64-bit ports all use. */
+extern const struct system_calls generic_system_calls;
+
+/* The low `count` bits of `value`, as a two's complement number. */
+static inline uint64_t sign_extend(uint64_t value, unsigned count)
 {
-    const uint64_t sign = (uint64_t)1 << (bits - 1);
+    const uint64_t sign = (uint64_t)1 << (count - 1);
     return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 

@@ -1,6 +1,8 @@
 /* x86-64 and i386. */
 #include "arch/tables.h"
 
+extern const struct instruction_set isa_x86_64, isa_i386; /* in decode_x86.c */
+
 enum { STUB_ALIGNMENT = 8 };
 
 /* Takes what may come before a stub's jump. mold loads the relocation's index there, with `load_index`. */
@@ -87,26 +89,32 @@ static const struct register_facts registers_i386 = {
 static const char register_names[] =
     "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS R8 R9 R10 R11 R12 R13 R14 R15 ";
 
+static const struct system_calls system_calls = {59, 322, 9, NO_SYSTEM_CALL, 157, 13, 15, NO_SYSTEM_CALL};
+
 const struct arch arch_x86_64 = {
     .name = "x86-64",
     .machine_pattern = "@(x86_64|amd64)",
     .elf_machine = EM_X86_64,
-    .instruction_set = ISA_X86_64,
+    .instruction_set = &isa_x86_64,
     .word_size = 8,
     .narrow = &arch_i386,
     .register_names = register_names,
+    .user_registers = 0xff0fff, /* all but DS, ES, FS and GS, which the kernel refuses */
     .registers = &registers_x86_64,
     .stub_alignment = STUB_ALIGNMENT,
     .decode_stub = decode_stub_64,
+    .targets =
+        TARGETS({"x86_64", "x86_64", ORDER_LITTLE, "x86_64-linux-gnu", "amd64", .calls = &system_calls}),
 };
 
 const struct arch arch_i386 = {
     .name = "i386",
     .machine_pattern = "@(i[3-6]86|x86)",
     .elf_machine = EM_386,
-    .instruction_set = ISA_I386,
+    .instruction_set = &isa_i386,
     .word_size = 4,
     .register_names = register_names,
+    .user_registers = LOW_BITS(16),
     .registers = &registers_i386,
     .stub_alignment = STUB_ALIGNMENT,
     .decode_stub = decode_stub_32,

@@ -1,5 +1,6 @@
 #include "branch/bhrb.h"
 
+#include "arch/arch.h"
 #include "branch/filter.h"
 
 enum { ENTRY_MISPREDICTED = 1, ENTRY_TARGET = 2 };
@@ -87,7 +88,7 @@ static bool is_hinted(uint32_t word)
 
 size_t bhrb_encode(const struct branch *branch, uint32_t word, enum bhrb_mode mode, uint64_t entries[2])
 {
-    struct decoder decoder = {.set = ISA_POWER64, .order = ORDER_HOST};
+    struct decoder decoder = decoder_for(&arch_ppc64, ORDER_HOST);
     struct instruction instruction;
     instruction_decode(&decoder, (struct bytes){(const uint8_t *)&word, sizeof word}, branch->from,
                        &instruction);

@@ -125,7 +125,7 @@ const char *branch_type_name(enum branch_type type, const struct arch *arch)
     };
     if (type >= COUNT_OF(names))
         return names[BRANCH_UNKNOWN];
-    if (type >= BRANCH_ARM64_FIQ && arch && arch->instruction_set == ISA_A64)
+    if (type >= BRANCH_ARM64_FIQ && arch == &arch_arm64)
         return arm64_names[type - BRANCH_ARM64_FIQ];
     return names[type];
 }

@@ -1,5 +1,6 @@
 #include "image/code.h"
 
+#include "arch/arm.h"
 #include "image/image_state.h"
 #include "image/jit_dump.h"
 
@@ -71,7 +72,7 @@ bool image_follows_call(const struct image *image, uint64_t offset)
     const struct bytes before = {code.before.data, code.before.size + 1};
     if (!code.guessed)
         return instruction_follows_call(code.decoder, before, code.address + 1, NULL);
-    return instruction_follows_call((struct decoder){.set = ISA_T32}, before, code.address + 1, NULL) ||
+    return instruction_follows_call((struct decoder){.set = &isa_t32}, before, code.address + 1, NULL) ||
            (!has_thumb_bit &&
-            instruction_follows_call((struct decoder){.set = ISA_A32}, before, code.address + 1, NULL));
+            instruction_follows_call((struct decoder){.set = &isa_a32}, before, code.address + 1, NULL));
 }

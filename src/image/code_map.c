@@ -1,5 +1,6 @@
 #include "image/code_map.h"
 
+#include "arch/arm.h"
 #include "base/array.h"
 #include "base/sort.h"
 #include "image/elf_symtab.h"
@@ -7,7 +8,7 @@
 /* A run reaches to the next one. */
 struct run {
     uint64_t start;
-    enum instruction_set set;
+    const struct instruction_set *set;
     bool guessed;
     bool outside; /* neither code nor data among code */
 };
@@ -47,9 +48,8 @@ static bool add_mapping_symbols(struct code_map *map, const struct elf_symtab *s
         if (entry.type != STT_NOTYPE || !entry.name || entry.name[0] != '$' || !entry.name[1] ||
             !strchr(arch->mapping_symbols, entry.name[1]) || !lies_in_code(symtab, &entry))
             continue;
-        const enum instruction_set set = entry.name[1] == 't' ? ISA_T32 : arch->instruction_set;
-        ARRAY_PUSH(&map->runs,
-                   (struct run){.start = entry.value, .set = entry.name[1] == 'd' ? ISA_NONE : set});
+        const struct instruction_set *set = entry.name[1] == 't' ? &isa_t32 : arch->instruction_set;
+        ARRAY_PUSH(&map->runs, (struct run){.start = entry.value, .set = entry.name[1] == 'd' ? NULL : set});
     }
     return map->runs.count > count;
 }
@@ -59,13 +59,14 @@ static bool is_function(const struct elf_symtab *symtab, const struct elf_symtab
     return (entry->type == STT_FUNC || entry->type == STT_GNU_IFUNC) && lies_in_code(symtab, entry);
 }
 
-static enum instruction_set set_from_thumb_bit(uint64_t address)
+static const struct instruction_set *set_from_thumb_bit(uint64_t address)
 {
-    return address & 1 ? ISA_T32 : ISA_A32;
+    return address & 1 ? &isa_t32 : &isa_a32;
 }
 
 /* The set of most functions. The entry point counts as one, and may be the only one. */
-static enum instruction_set commonest_arm_set(const struct elf_file *binary, const struct elf_symtab *symtab)
+static const struct instruction_set *commonest_arm_set(const struct elf_file *binary,
+                                                       const struct elf_symtab *symtab)
 {
     size_t counts[2] = {0};
     counts[binary->entry_point & 1] += binary->entry_point != 0;
@@ -73,7 +74,7 @@ static enum instruction_set commonest_arm_set(const struct elf_file *binary, con
         const struct elf_symtab_entry entry = elf_symtab_entry(symtab, i);
         counts[entry.value & 1] += is_function(symtab, &entry);
     }
-    return counts[1] > counts[0] ? ISA_T32 : ISA_A32;
+    return counts[1] > counts[0] ? &isa_t32 : &isa_a32;
 }
 
 static void add_function_starts(struct code_map *map, const struct elf_symtab *symtab)
@@ -88,7 +89,7 @@ static void add_function_starts(struct code_map *map, const struct elf_symtab *s
 }
 
 static void add_function_ends(struct code_map *map, const struct elf_symtab *symtab,
-                              enum instruction_set guess)
+                              const struct instruction_set *guess)
 {
     for (size_t i = 0; i < symtab->count; i++) {
         struct elf_symtab_entry entry = elf_symtab_entry(symtab, i);
@@ -146,7 +147,7 @@ static void settle(struct code_map *map)
 static void map_arm_functions(struct code_map *map, const struct elf_symtab *full)
 {
     const struct elf_symtab symtab = full->count ? *full : elf_symtab_find(map->binary, SHT_DYNSYM);
-    const enum instruction_set guess = commonest_arm_set(map->binary, &symtab);
+    const struct instruction_set *guess = commonest_arm_set(map->binary, &symtab);
     add_extents(map, (struct run){.set = guess, .guessed = true});
     add_function_ends(map, &symtab, guess);
     add_function_starts(map, &symtab);
@@ -198,7 +199,7 @@ bool code_map_find(const struct code_map *map, uint64_t address, struct code *co
         .decoder = {.set = run->set, .order = map->binary->order},
         .guessed = run->guessed,
     };
-    if (run->set == ISA_T32)
+    if (run->set == &isa_t32)
         code->decoder.it_state = t32_it_state_after(code->before);
     return true;
 }

@@ -10,7 +10,7 @@ struct code {
     struct bytes bytes;     /* from the position to the end of the run */
     struct bytes before;    /* from the start of the run to the position */
     uint64_t address;       /* of the position: at link time, or where JIT code was first loaded */
-    struct decoder decoder; /* ready for an instruction at the position. Data has ISA_NONE */
+    struct decoder decoder; /* ready for an instruction at the position. Data has no set */
     bool guessed;           /* stripped Arm code that no symbol covers: the set is the file's commonest */
 };
 

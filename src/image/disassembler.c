@@ -35,24 +35,8 @@ void disassembler_preload(void)
         pthread_once(&load_once, load);
 }
 
-static bool is_x86(enum instruction_set set)
-{
-    return set == ISA_X86_64 || set == ISA_I386;
-}
-
-static bool is_x86_prefix(const char *word, size_t length)
-{
-    static const char prefixes[][9] = {"lock",   "rep",    "repz",   "repnz",    "notrack", "bnd",
-                                       "data16", "addr32", "cs",     "ds",       "es",      "fs",
-                                       "gs",     "ss",     "addr16", "xacquire", "xrelease"};
-    for (size_t at = 0; length < sizeof *prefixes && at < COUNT_OF(prefixes); at++)
-        if (prefixes[at][0] == *word && !prefixes[at][length] && memcmp(prefixes[at], word, length) == 0)
-            return true;
-    return *word == '{' || strncmp(word, "rex", 3) == 0;
-}
-
 /* Leaves one space between words, and cuts the text after its mnemonic. */
-static void split(char *text, enum instruction_set set, struct disassembled *item)
+static void split(char *text, const struct instruction_set *set, struct disassembled *item)
 {
     char *end = text;
     for (const char *at = text; *at; at++) {
@@ -66,7 +50,7 @@ static void split(char *text, enum instruction_set set, struct disassembled *ite
 
     char *word = text;
     char *gap = strchrnul(word, ' ');
-    while (*gap && is_x86(set) && is_x86_prefix(word, (size_t)(gap - word))) {
+    while (*gap && set->is_prefix && set->is_prefix(word, (size_t)(gap - word))) {
         word = gap + 1;
         gap = strchrnul(word, ' ');
     }
@@ -126,8 +110,7 @@ static void list_instructions(const struct code *code, struct opcode_printer *pr
         struct opcode_text text;
         text.address = 0;
         const size_t length = module->print(printer, item.address, &text);
-        item.bytes =
-            (struct bytes){rest.data, MIN(length ? length : instruction_alignment(decoder.set), rest.size)};
+        item.bytes = (struct bytes){rest.data, MIN(length ? length : decoder.set->alignment, rest.size)};
         instruction_decode(&decoder, rest, item.address, &item.instruction);
         const bool is_refused = !length || is_refusal(&text);
         if (is_refused)
@@ -136,7 +119,7 @@ static void list_instructions(const struct code *code, struct opcode_printer *pr
             split(text.characters, decoder.set, &item);
         if (*item.mnemonic == '.' || item.instruction.length != length)
             item.instruction = (struct instruction){0};
-        item.named_address = text.address & instruction_address_mask(code->decoder.set);
+        item.named_address = text.address & decoder.set->address_mask;
         sink->take(sink, &item);
         at += item.bytes.size;
     }
@@ -145,7 +128,7 @@ static void list_instructions(const struct code *code, struct opcode_printer *pr
 bool disassemble(const struct code *code, enum assembly_syntax syntax, struct disassembly_sink *sink,
                  struct error *error)
 {
-    if (code->decoder.set == ISA_NONE) {
+    if (!code->decoder.set) {
         list_data(code, sink);
         return true;
     }

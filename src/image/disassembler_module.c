@@ -8,27 +8,6 @@
 #define PACKAGE "bough" /* bfd.h insists on one */
 #include <dis-asm.h>
 
-struct target {
-    unsigned long machine; /* the newest, so that every extension decodes */
-    const char *options;
-    enum bfd_architecture architecture;
-    bool big_endian;
-};
-
-static const struct target targets[] = {
-    [ISA_X86_64] = {bfd_mach_x86_64, NULL, bfd_arch_i386, false},
-    [ISA_I386] = {bfd_mach_i386_i386, NULL, bfd_arch_i386, false},
-    [ISA_A64] = {bfd_mach_aarch64, NULL, bfd_arch_aarch64, false},
-    [ISA_A32] = {bfd_mach_arm_unknown, "no-force-thumb", bfd_arch_arm, false},
-    [ISA_T32] = {bfd_mach_arm_unknown, "force-thumb", bfd_arch_arm, false},
-    [ISA_POWER32] = {bfd_mach_ppc, NULL, bfd_arch_powerpc, false},
-    [ISA_POWER64] = {bfd_mach_ppc64, NULL, bfd_arch_powerpc, false},
-    [ISA_SPARC32] = {bfd_mach_sparc_v8plusm8, NULL, bfd_arch_sparc, true},
-    [ISA_SPARC64] = {bfd_mach_sparc_v9m8, NULL, bfd_arch_sparc, true},
-    [ISA_S390X] = {bfd_mach_s390_64, NULL, bfd_arch_s390, true},
-    [ISA_RISCV64] = {bfd_mach_riscv64, NULL, bfd_arch_riscv, false},
-};
-
 struct opcode_printer {
     struct disassemble_info info;
     disassembler_ftype print;
@@ -36,13 +15,8 @@ struct opcode_printer {
     struct opcode_text *text;
 };
 
-/* Only the x86 target keeps its state on the stack. The others have static tables, modes and IT blocks. */
+/* Held while a printer that is not reentrant is open. */
 static pthread_mutex_t static_state_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static bool has_static_state(enum instruction_set set)
-{
-    return targets[set].architecture != bfd_arch_i386;
-}
 
 static void append(struct opcode_text *text, const char *piece, size_t length)
 {
@@ -120,23 +94,20 @@ static void ignore_memory_error(int status, bfd_vma address, struct disassemble_
 static void close_printer(struct opcode_printer *printer)
 {
     disassemble_free_target(&printer->info);
-    if (has_static_state(printer->run.decoder.set))
+    if (!printer->run.decoder.set->opcodes.is_reentrant)
         pthread_mutex_unlock(&static_state_lock);
     free(printer);
 }
 
 /* The RISC-V target takes its extensions only from a file or a mapping symbol. It keeps those that it last
  * met. */
-static void enable_riscv_extensions(struct opcode_printer *printer)
+static void enable_extensions(struct opcode_printer *printer)
 {
     static bfd_target format = {.flavour = bfd_target_elf_flavour};
     static bfd file = {.xvec = &format};
     static asection section;
-    static asymbol symbol = {
-        .the_bfd = &file,
-        .name = "$xrv64gcvh_zicbom_zicbop_zicboz_zihintpause_zawrs_zfh_zba_zbb_zbc_zbs_zk_zks_svinval",
-        .section = &section,
-    };
+    static asymbol symbol = {.the_bfd = &file, .section = &section};
+    symbol.name = printer->run.decoder.set->opcodes.extensions;
     struct opcode_text ignored = {0};
     printer->text = &ignored;
     printer->info.symtab = &(asymbol *){&symbol};
@@ -147,33 +118,45 @@ static void enable_riscv_extensions(struct opcode_printer *printer)
     printer->text = NULL;
 }
 
+/* The search goes through hundreds of names, and a printer may be opened for one instruction. */
+static const bfd_arch_info_type *find_machine(const char *name)
+{
+    static _Thread_local const char *last_name;
+    static _Thread_local const bfd_arch_info_type *last;
+    if (name != last_name)
+        last = bfd_scan_arch(name);
+    last_name = name;
+    return last;
+}
+
 static struct opcode_printer *open_printer(const struct opcode_run *run)
 {
-    struct opcode_printer *printer = calloc(1, sizeof *printer);
+    const struct instruction_set *set = run->decoder.set;
+    const struct opcode_facts *facts = &set->opcodes;
+    const bfd_arch_info_type *machine =
+        find_machine(run->intel && facts->intel_machine ? facts->intel_machine : facts->machine);
+    struct opcode_printer *printer = machine ? calloc(1, sizeof *printer) : NULL;
     if (!printer)
         return NULL;
-    const struct target *target = &targets[run->decoder.set];
     const bool is_big =
-        target->big_endian || (target->architecture == bfd_arch_powerpc && run->decoder.order == ORDER_BIG);
+        set->order == CODE_BIG || (set->order == CODE_LIKE_DATA && run->decoder.order == ORDER_BIG);
     printer->run = *run;
     struct disassemble_info *info = &printer->info;
     init_disassemble_info(info, printer, print_plain, print_styled);
-    info->arch = target->architecture;
-    info->mach = target->machine;
-    if (run->intel && target->architecture == bfd_arch_i386)
-        info->mach |= bfd_mach_i386_intel_syntax;
+    info->arch = machine->arch;
+    info->mach = machine->mach;
     info->endian = info->endian_code = is_big ? BFD_ENDIAN_BIG : BFD_ENDIAN_LITTLE;
-    info->disassembler_options = target->options;
+    info->disassembler_options = facts->options;
     info->read_memory_func = read_memory;
     info->memory_error_func = ignore_memory_error;
     info->print_address_func = print_address;
 
-    if (has_static_state(run->decoder.set))
+    if (!facts->is_reentrant)
         pthread_mutex_lock(&static_state_lock);
     disassemble_init_for_target(info);
     printer->print = disassembler(info->arch, is_big, info->mach, NULL);
-    if (printer->print && info->arch == bfd_arch_riscv)
-        enable_riscv_extensions(printer);
+    if (printer->print && facts->extensions)
+        enable_extensions(printer);
     if (printer->print)
         return printer;
     close_printer(printer);

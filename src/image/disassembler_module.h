@@ -22,8 +22,8 @@ struct opcode_run {
 struct opcode_printer;
 
 struct opcode_module {
-    /* Returns NULL if the library lacks the instruction set, or memory. Outside x86, other threads wait
-     * here until the printer is closed. */
+    /* Returns NULL if the library lacks the instruction set, or memory. Unless it is reentrant, other threads
+     * wait here until the printer is closed. */
     struct opcode_printer *(*open)(const struct opcode_run *run);
     void (*close)(struct opcode_printer *printer);
 

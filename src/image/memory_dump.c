@@ -69,7 +69,7 @@ static void put_symbol(struct text *symbols, struct text *names, uint64_t addres
         .st_name = htole32((uint32_t)names->count),
         .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
         .st_shndx = htole16(TEXT_SECTION),
-        .st_value = htole64(address | (function->set == ISA_T32)),
+        .st_value = htole64(address | (function->set == ARM_T32)),
         .st_size = htole64(function->end - function->start),
     };
     text_append(symbols, &symbol, sizeof symbol);
@@ -83,14 +83,14 @@ void memory_dump_put_symbols(struct text *feature, const struct build_id *id, ui
 {
     size_t wide_count = 0;
     for (size_t at = 0; at < count; at++)
-        wide_count += functions[at].set == ISA_A64;
+        wide_count += functions[at].set == ARM_A64;
     const bool is_wide = 2 * wide_count > count;
     AUTO_TEXT struct text symbols = {0};
     AUTO_TEXT struct text names = {0};
     text_repeat(&symbols, '\0', sizeof(Elf64_Sym));
     text_character(&names, '\0');
     for (size_t at = 0; at < count; at++)
-        if ((functions[at].set == ISA_A64) == is_wide)
+        if ((functions[at].set == ARM_A64) == is_wide)
             put_symbol(&symbols, &names, address + functions[at].start, &functions[at]);
     const uint64_t words[] = {htole64(address), htole64(is_wide ? EM_AARCH64 : EM_ARM),
                               htole64(symbols.count), htole64(names.count)};

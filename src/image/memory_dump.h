@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/arm.h"
 #include "base/text.h"
 #include "image/elf_file.h"
 
@@ -20,7 +21,7 @@ struct build_id memory_dump_build_id(int descriptor);
 struct dump_function {
     uint64_t start;
     uint64_t end;
-    enum instruction_set set;
+    enum arm_set set;
 };
 
 /* Appends a dump's entry to the body of FEATURE_DUMP_SYMBOLS. `address` is that of the file's start. A file

@@ -1,6 +1,7 @@
 #include "record/plan.h"
 
 #include <inttypes.h>
+#include <link.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -10,24 +11,15 @@
 #include "record/system.h"
 #include "unwind/unwinder.h"
 
-/* The user registers that perf samples for unwinding, by the numbers of <asm/perf_regs.h>. */
-#if defined(__x86_64__)
-#define HOST_USER_REGISTERS 0xff0fffULL
-#elif defined(__i386__) || defined(__arm__)
-#define HOST_USER_REGISTERS 0xffffULL
-#elif defined(__aarch64__)
-#define HOST_USER_REGISTERS ((1ULL << 33) - 1)
-#elif defined(__powerpc__)
-#define HOST_USER_REGISTERS ((1ULL << 43) - 1)
-#elif defined(__s390__)
-#define HOST_USER_REGISTERS ((1ULL << 34) - 1)
-#elif defined(__riscv)
-#define HOST_USER_REGISTERS ((1ULL << 32) - 1)
-#else
-#define HOST_USER_REGISTERS 0
-#endif
-
 enum { DEFAULT_FREQUENCY = 4000, DEFAULT_DUMP_SIZE = 8192, LARGEST_DUMP_SIZE = 65528, MOST_PRECISE = 3 };
+
+/* Those of this very program's architecture, which uname() may not name. */
+static uint64_t host_user_registers(void)
+{
+    extern const ElfW(Ehdr) __ehdr_start;
+    const struct arch *arch = arch_from_elf(__ehdr_start.e_machine, sizeof(void *));
+    return arch ? arch->user_registers : 0;
+}
 
 static const struct requested_event default_request = {
     .attr = {.type = PERF_TYPE_HARDWARE,
@@ -64,7 +56,7 @@ bool call_graph_parse(struct call_graph *call_graph, const char *text, struct er
     }
     if (is_word(text, length, "fp"))
         *call_graph = (struct call_graph){CALL_GRAPH_FRAME_POINTERS, .depth = (uint16_t)number};
-    else if (is_word(text, length, "dwarf") && HOST_USER_REGISTERS)
+    else if (is_word(text, length, "dwarf") && host_user_registers())
         *call_graph = (struct call_graph){
             CALL_GRAPH_STACK_DUMP, .dump_size = number ? ((uint32_t)number + 7) & ~7U : DEFAULT_DUMP_SIZE};
     else if (strcmp(text, "lbr") == 0)
@@ -114,7 +106,7 @@ static void set_call_graph(struct perf_event_attr *attr, const struct call_graph
     }
     if (call_graph->method == CALL_GRAPH_STACK_DUMP) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_regs_user = HOST_USER_REGISTERS;
+        attr->sample_regs_user = host_user_registers();
         attr->sample_stack_user = call_graph->dump_size;
         attr->exclude_callchain_user = true;
     }

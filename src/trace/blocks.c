@@ -66,8 +66,8 @@ static bool is_waypoint(const struct instruction *instruction, unsigned rules)
     return instruction->mark != MARK_NONE || is_traced_branch(instruction->kind);
 }
 
-uint32_t blocks_add(struct blocks *blocks, const struct block_view *view, uint64_t address,
-                    enum instruction_set set, struct trace_memory *memory)
+uint32_t blocks_add(struct blocks *blocks, const struct block_view *view, uint64_t address, enum arm_set set,
+                    struct trace_memory *memory)
 {
     struct code_walk walk = code_walk_from(memory, view->space, address, set);
     while (code_walk_step(&walk) && !is_waypoint(&walk.last, view->rules))

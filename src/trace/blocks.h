@@ -35,7 +35,7 @@ struct block_links {
 /* Where a block's direct branch goes. */
 struct block_ending {
     uint64_t target;
-    enum instruction_set target_set;
+    enum arm_set target_set;
     bool cut_short; /* the code ran out before a waypoint */
 };
 
@@ -70,7 +70,7 @@ bool blocks_are_full(const struct blocks *blocks);
 struct block_view blocks_view(struct blocks *blocks, uint64_t space, unsigned rules);
 
 /* A hash that differs for any two views or instruction sets at one address. */
-static inline uint32_t block_tag(const struct block_view *view, uint64_t address, enum instruction_set set)
+static inline uint32_t block_tag(const struct block_view *view, uint64_t address, enum arm_set set)
 {
     return (uint32_t)hash_word(0, address) ^ (view->number << 4 | set);
 }
@@ -84,12 +84,12 @@ static inline struct block_slot *blocks_probe(const struct blocks *blocks, uint6
     }
 }
 
-uint32_t blocks_add(struct blocks *blocks, const struct block_view *view, uint64_t address,
-                    enum instruction_set set, struct trace_memory *memory);
+uint32_t blocks_add(struct blocks *blocks, const struct block_view *view, uint64_t address, enum arm_set set,
+                    struct trace_memory *memory);
 
 /* NO_BLOCK if there is no code at the address. */
 static inline uint32_t blocks_find(struct blocks *blocks, const struct block_view *view, uint64_t address,
-                                   enum instruction_set set, struct trace_memory *memory)
+                                   enum arm_set set, struct trace_memory *memory)
 {
     const uint32_t block = blocks_probe(blocks, address, block_tag(view, address, set))->block;
     return UNLIKELY(!block) ? blocks_add(blocks, view, address, set, memory) : block;
@@ -97,5 +97,6 @@ static inline uint32_t blocks_find(struct blocks *blocks, const struct block_vie
 
 static inline struct block_ending block_ending_of(const struct code_walk *walk)
 {
-    return (struct block_ending){walk->last.target, walk->last.target_set, walk->cut_short};
+    return (struct block_ending){walk->last.target, arm_target_set(walk->range.set, &walk->last),
+                                 walk->cut_short};
 }

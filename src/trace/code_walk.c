@@ -62,7 +62,7 @@ uint64_t trace_range_seek(const struct trace_element *range, struct trace_positi
                           struct trace_memory *memory, uint64_t space)
 {
     const struct trace_range *span = &range->range;
-    const uint64_t shortest = instruction_alignment(range->set);
+    const uint64_t shortest = instruction_alignment(arm_decoder(range->set).set);
     if (index >= span->count) {
         position->offset = span->size;
     } else if (index + 1 == span->count) {

@@ -14,12 +14,12 @@ struct code_walk {
 };
 
 static inline struct code_walk code_walk_from(struct trace_memory *memory, uint64_t space, uint64_t address,
-                                              enum instruction_set set)
+                                              enum arm_set set)
 {
     return (struct code_walk){.range = {.range.start = address, .set = set},
                               .memory = memory,
                               .space = space,
-                              .decoder = {.set = set}};
+                              .decoder = arm_decoder(set)};
 }
 
 /* Adds an instruction, or fails and sets `cut_short`. */

@@ -77,11 +77,11 @@ static void push_return(struct etm4_flow *flow, struct etm4_address address)
     stack->count = MIN(stack->count + 1, RETURN_STACK_DEPTH);
 }
 
-static enum instruction_set set_at(const struct etm4_flow *flow, struct etm4_address address)
+static enum arm_set set_at(const struct etm4_flow *flow, struct etm4_address address)
 {
     if (flow->is_64_bit)
-        return ISA_A64;
-    return address.thumb ? ISA_T32 : ISA_A32;
+        return ARM_A64;
+    return address.thumb ? ARM_T32 : ARM_A32;
 }
 
 static uint64_t value_of(const struct etm4_flow *flow, struct etm4_address address)
@@ -142,7 +142,7 @@ static inline bool leave(struct etm4_flow *flow, const struct trace_element *ran
     if (!range->taken)
         return true;
     const bool stacks = flow->view.rules & RULE_RETURN_STACK;
-    const struct etm4_address link = {flow->address, range->set == ISA_T32};
+    const struct etm4_address link = {flow->address, range->set == ARM_T32};
     if (kind == INSTRUCTION_JUMP || kind == INSTRUCTION_CALL) {
         flow->address = ending->target;
         flow->set = ending->target_set;
@@ -301,7 +301,7 @@ static void apply_context(struct etm4_flow *flow, const struct trace_context *co
     release_block(flow);
     flow->has_context = true;
     flow->is_64_bit = context->is_64_bit;
-    flow->set = set_at(flow, (struct etm4_address){.thumb = flow->set == ISA_T32});
+    flow->set = set_at(flow, (struct etm4_address){.thumb = flow->set == ARM_T32});
     flow->view = blocks_view(flow->blocks, flow->memory->space(flow->memory, context), flow->view.rules);
     emit(flow, (struct trace_element){.kind = ELEMENT_CONTEXT, .context = *context});
 }

@@ -28,7 +28,7 @@ struct etm4_flow {
 
     enum etm4_place place;
     uint64_t address; /* where execution goes on. It and `set` are stale while there is a `block` */
-    enum instruction_set set;
+    enum arm_set set;
     uint32_t block; /* the one there, if it has been looked up */
     struct block_view view;
     bool has_context;

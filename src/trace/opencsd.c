@@ -57,17 +57,17 @@ static void enter_context(struct opencsd_decoder *decoder)
     set_code_reader(decoder);
 }
 
-static enum instruction_set set_of(ocsd_isa isa)
+static enum arm_set set_of(ocsd_isa isa)
 {
     switch (isa) {
     case ocsd_isa_aarch64:
-        return ISA_A64;
+        return ARM_A64;
     case ocsd_isa_arm:
-        return ISA_A32;
+        return ARM_A32;
     case ocsd_isa_thumb2:
-        return ISA_T32;
+        return ARM_T32;
     default:
-        return ISA_NONE;
+        return ARM_NONE;
     }
 }
 
@@ -85,7 +85,7 @@ static void add_range(struct opencsd_decoder *decoder, const ocsd_generic_trace_
     }
     struct trace_element range = code_walk_range(&walk, given->last_instr_exec);
     range.range = (struct trace_range){given->st_addr, (uint32_t)size, given->num_instr_range};
-    range.conditional |= range.set == ISA_T32 && is_traced_branch(range.last_kind) &&
+    range.conditional |= range.set == ARM_T32 && is_traced_branch(range.last_kind) &&
                          !given->last_instr_exec; /* in an IT block */
     ARRAY_PUSH(decoder->output, range);
 }

@@ -1,7 +1,7 @@
 /* What a trace says once it is decoded: ranges of instructions that ran, and what happened between them. */
 #pragma once
 
-#include "arch/instruction.h"
+#include "arch/arm.h"
 
 enum __attribute__((packed)) trace_element_kind {
     ELEMENT_RANGE,
@@ -61,7 +61,7 @@ struct trace_element {
     enum trace_element_kind kind;
 
     /* Only for a range: its instruction set, and its last instruction as arch/ decodes it. */
-    enum instruction_set set;
+    enum arm_set set;
     enum instruction_kind last_kind;
     uint8_t last_length;
     bool conditional;

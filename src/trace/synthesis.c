@@ -74,13 +74,14 @@ static void sample_range(struct synthesis *synthesis, struct trace_core *core)
 }
 
 static bool follows_system_call(struct synthesis *synthesis, const struct trace_core *core, uint64_t address,
-                                enum instruction_set set)
+                                enum arm_set set)
 {
     struct trace_memory *memory = &synthesis->code->memory;
-    const uint64_t site = address - instruction_alignment(set);
+    struct decoder decoder = arm_decoder(set);
+    const uint64_t site = address - instruction_alignment(decoder.set);
     const struct bytes code = memory->code(memory, aux_code_space(synthesis->code, core->origin.tid), site);
     struct instruction instruction;
-    return instruction_decode(&(struct decoder){.set = set}, code, site, &instruction) &&
+    return instruction_decode(&decoder, code, site, &instruction) &&
            instruction.kind == INSTRUCTION_SYSTEM_CALL;
 }
 
@@ -97,7 +98,7 @@ static inline void follow_branch(struct synthesis *synthesis, const struct trace
 
 /* `set` is that of the target. */
 static inline void take_branch(struct synthesis *synthesis, const struct trace_core *core, uint64_t to,
-                               enum instruction_set set)
+                               enum arm_set set)
 {
     follow_branch(synthesis, core, to);
     if (!synthesis->events.branches)
@@ -191,8 +192,7 @@ static void resume_thread(struct synthesis *synthesis, struct trace_core *core, 
 }
 
 /* Settles whatever waited to learn that execution went on at `to`. */
-static void complete_step(struct synthesis *synthesis, struct trace_core *core, uint64_t to,
-                          enum instruction_set set)
+static void complete_step(struct synthesis *synthesis, struct trace_core *core, uint64_t to, enum arm_set set)
 {
     const struct entered_exception *exception = &core->exception;
     if (core->in_exception) {

@@ -35,7 +35,7 @@ struct traced_sample {
     uint16_t chain_count;  /* of 64-bit words in `stacks` */
     uint16_t branch_count; /* of entries that follow those */
     flow_flags flags;
-    enum instruction_set set;
+    enum arm_set set;
     bool in_kernel;
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "arch/arm.h"
 #include "arch/arm_stack.h"
 #include "arch/instruction.h"
 
@@ -94,7 +95,7 @@ static enum outcome follow_instruction(struct scan *scan, struct path *path)
     if (!visit(scan, path->offset) || !instruction_decode(&path->decoder, code, path->offset, &instruction))
         return DEAD_END;
     code.size = instruction.length;
-    apply(path, arm_stack_effect(code, path->decoder.set == ISA_T32));
+    apply(path, arm_stack_effect(code, path->decoder.set == &isa_t32));
     path->offset += instruction.length;
 
     switch (instruction.kind) {
@@ -147,7 +148,7 @@ static const struct rule *rule_of_path(const struct path *path, struct arena *ar
 
 static struct decoder decoder_at(const struct elf_file *file, uint64_t offset)
 {
-    return (struct decoder){.set = arm_code_is_thumb(file->bytes, (size_t)offset) ? ISA_T32 : ISA_A32};
+    return (struct decoder){.set = arm_code_is_thumb(file->bytes, (size_t)offset) ? &isa_t32 : &isa_a32};
 }
 
 bool arm_is_in_epilogue(const struct elf_file *file, uint64_t offset)
@@ -158,7 +159,7 @@ bool arm_is_in_epilogue(const struct elf_file *file, uint64_t offset)
     if (!instruction_decode(&decoder, code, offset, &instruction))
         return false;
     const struct stack_effect effect =
-        arm_stack_effect((struct bytes){code.data, instruction.length}, decoder.set == ISA_T32);
+        arm_stack_effect((struct bytes){code.data, instruction.length}, decoder.set == &isa_t32);
     return effect.to == SP && effect.change > 0;
 }
 

@@ -1,5 +1,6 @@
 #include "unwind/places.h"
 
+#include "arch/arm.h"
 #include "arch/instruction.h"
 #include "image/elf_file.h"
 
@@ -27,7 +28,7 @@ static struct decoder decoder_of(const struct elf_file *file, bool thumb)
 {
     struct decoder decoder = decoder_for(file->arch, file->order);
     if (file->arch && file->arch->thumb_bit && thumb)
-        decoder.set = ISA_T32;
+        decoder.set = &isa_t32;
     return decoder;
 }
 

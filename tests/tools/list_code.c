@@ -15,8 +15,7 @@ static void print_instruction(const struct code *code, const struct instruction 
     printf(" %d %s%s", instruction->length, kinds[instruction->kind], instruction->conditional ? "?" : "");
     if (instruction_has_target(instruction))
         printf(" %" PRIx64, instruction->target);
-    printf("%s%s%s%s", marks[instruction->mark],
-           instruction->target_set != code->decoder.set ? " exchange" : "",
+    printf("%s%s%s%s", marks[instruction->mark], instruction->exchanges ? " exchange" : "",
            instruction->delay_slot ? " slot" : "", instruction->annul ? " annul" : "");
 
     const uint64_t end = instruction_fall_through(instruction, code->address);
@@ -44,7 +43,7 @@ static void list(const struct code_map *map)
         if (code.guessed)
             printf(" guessed");
         if (!instruction_decode(&code.decoder, code.bytes, address, &instruction)) {
-            printf(code.decoder.set == ISA_NONE ? " data" : " bad");
+            printf(!code.decoder.set ? " data" : " bad");
             continue;
         }
         print_instruction(&code, &instruction);

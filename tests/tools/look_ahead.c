@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/memory.h"
 #include "base/sort.h"
 #include "branch/filter.h"
@@ -81,8 +82,8 @@ static struct instruction instruction_at(struct target *target, uint64_t address
     const struct iovec from = {(void *)address, sizeof code};
     const size_t size = target->process.source.read(&target->process.source, &to, &from, 1);
     struct instruction instruction;
-    instruction_decode(&(struct decoder){.set = ISA_X86_64}, (struct bytes){code, size}, address,
-                       &instruction);
+    instruction_decode(&(struct decoder){.set = arch_x86_64.instruction_set}, (struct bytes){code, size},
+                       address, &instruction);
     return instruction;
 }
 

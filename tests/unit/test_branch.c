@@ -153,7 +153,7 @@ static void assert_keeps(const char *list, bool by_type, const char *expected)
     };
     char kept[COUNT_OF(words) + 1] = "";
     for (size_t at = 0; at < COUNT_OF(words); at++) {
-        struct decoder decoder = {.set = ISA_POWER64, .order = ORDER_HOST};
+        struct decoder decoder = decoder_for(&arch_ppc64, ORDER_HOST);
         struct instruction instruction;
         assert_true(
             instruction_decode(&decoder, (struct bytes){(const uint8_t *)&words[at], 4}, 0, &instruction));

@@ -1,4 +1,5 @@
 /* The BRBE and BHRB encoders against their decoders. */
+#include "arch/arch.h"
 #include "branch/bhrb.h"
 #include "branch/brbe.h"
 #include "branch/filter.h"
@@ -143,7 +144,7 @@ enum { POWER_BASE = 0x10000, POWER_REACH = 0x100 };
 static bool decode_power_branch(struct bhrb_code *code, uint64_t address, struct instruction *instruction)
 {
     (void)code;
-    struct decoder decoder = {.set = ISA_POWER64, .order = ORDER_HOST};
+    struct decoder decoder = decoder_for(&arch_ppc64, ORDER_HOST);
     const uint32_t *word = &power_branches[(address - POWER_BASE) / 4].word;
     return instruction_decode(&decoder, (struct bytes){(const uint8_t *)word, 4}, address, instruction);
 }

@@ -91,7 +91,7 @@ static bool describe(struct source *source, int32_t command, struct recording *d
 {
     (void)command, (void)error;
     struct emulator *emulator = emulator_of(source);
-    const struct target *target = emulator->program.target;
+    const struct qemu_target *target = emulator->program.target;
     system_describe(description, emulator->options);
     description->architecture = target->machine;
     description->features[FEATURE_PMU_MAPPINGS] = (struct bytes){0};

@@ -47,7 +47,7 @@ static void add_plugin(const struct launch *launch, struct string_list *command)
 }
 
 /* A file of the right name is not enough: i386 and both kinds of SPARC share one. */
-static bool suits(const char *path, const struct target *target)
+static bool suits(const char *path, const struct qemu_target *target)
 {
     AUTO_EXECUTABLE struct executable found;
     return executable_read(&found, path, &(struct error){0}) && found.target == target;
@@ -75,16 +75,16 @@ static char *choose_root(const struct launch *launch)
 
 static bool explain_missing_loader(const struct launch *launch, const char *root, struct error *error)
 {
-    const struct target *target = launch->program->target;
+    const struct qemu_target *target = launch->program->target;
     const char *debian =
         strcmp(launch->program->loader, "/lib/ld-linux.so.3") == 0 ? "armel" : target->debian;
-    return fail(error, "cannot run %s: its loader %s is not in %s; install the package libc6-%s%s-cross%s",
-                launch->path, launch->program->loader, root, target->in_lib32 ? "sparc-" : "", debian,
-                *launch->settings->sysroot ? " and drop --sysroot, or name another folder"
-                                           : ", or give --sysroot");
+    return fail(
+        error, "cannot run %s: its loader %s is not in %s; install the package libc6-%s%s-cross%s",
+        launch->path, launch->program->loader, root, target->lib32_name ? target->lib32_name : "", debian,
+        *launch->settings->sysroot ? " and drop --sysroot, or name another folder" : ", or give --sysroot");
 }
 
-static bool has_library(const char *root, const struct target *target, const char *name)
+static bool has_library(const char *root, const struct qemu_target *target, const char *name)
 {
     static const char *const prefixes[] = {"", "/usr", "/usr/local"};
     AUTO_FREE char *multiarch = string_format("lib/%s", target->triplet);
@@ -109,11 +109,11 @@ static void explain_missing_library(const struct launch *launch, const char *nam
         {"libatomic.so.1", "atomic1"}, {"libgcc_s.so.1", "gcc-s1"},   {"libgfortran.so.5", "gfortran5"},
         {"libgomp.so.1", "gomp1"},     {"libstdc++.so.6", "stdc++6"},
     };
-    const struct target *target = launch->program->target;
+    const struct qemu_target *target = launch->program->target;
     for (size_t at = 0; at < COUNT_OF(packages); at++) {
         if (strcmp(name, packages[at].name) == 0) {
             notice(notices, "%s needs %s; install the package lib%s%s-%s-cross, or give --sysroot",
-                   launch->path, name, target->in_lib32 ? "32" : "", packages[at].package, target->debian);
+                   launch->path, name, target->lib32_name ? "32" : "", packages[at].package, target->debian);
             return;
         }
     }
@@ -126,7 +126,7 @@ static void explain_missing_library(const struct launch *launch, const char *nam
 /* Only warns, because the loader has more ways to find a library. */
 static void check_libraries(const struct launch *launch, const char *root, struct notices *notices)
 {
-    const struct target *target = launch->program->target;
+    const struct qemu_target *target = launch->program->target;
     if (launch->program->has_search_path || getenv("LD_LIBRARY_PATH") || target_is_native(target))
         return;
     ARRAY_FOR_EACH (name, &launch->program->libraries)
@@ -140,13 +140,13 @@ static bool add_loader(const struct launch *launch, struct string_list *command,
 {
     const struct executable *program = launch->program;
     AUTO_FREE char *root = choose_root(launch);
-    AUTO_FREE char *in_lib32 = string_format("%s/lib32/%s", root, basename(program->loader));
+    AUTO_FREE char *lib32_name = string_format("%s/lib32/%s", root, basename(program->loader));
     add(command, "-L");
     add(command, *root ? root : "/");
     if (has_loader(root, program) || (program->loader[0] != '/' && suits(program->loader, program->target))) {
         add(command, "-0");
-    } else if (suits(in_lib32, program->target)) { /* QEMU would not look there, so it runs as a program */
-        add(command, in_lib32);
+    } else if (suits(lib32_name, program->target)) { /* QEMU would not look there, so it runs as a program */
+        add(command, lib32_name);
         add(command, "--argv0");
     } else {
         return explain_missing_loader(launch, root, error);

@@ -5,42 +5,21 @@
 #include "base/file.h"
 #include "library/elf.h"
 
-static const struct system_calls generic_calls = {221, 281, 222, NO_SYSTEM_CALL,
-                                                  167, 134, 139, NO_SYSTEM_CALL};
-static const struct system_calls arm_calls = {11, 387, NO_SYSTEM_CALL, 192, 172, 174, 173, 119};
-static const struct system_calls power_calls = {11, 362, 90, 192, 171, 173, 172, 119};
-static const struct system_calls s390x_calls = {11, 354, 90, NO_SYSTEM_CALL, 172, 174, 173, 119};
-static const struct system_calls sparc_calls = {59, 350, 71, 56, 147, 102, 101, 216};
-static const struct system_calls x86_64_calls = {59, 322, 9, NO_SYSTEM_CALL, 157, 13, 15, NO_SYSTEM_CALL};
-
-static const struct target targets[] = {
-    {"aarch64", "aarch64", ORDER_LITTLE, "aarch64-linux-gnu", "arm64", .calls = &generic_calls},
-    {"arm", "armv7l", ORDER_LITTLE, "arm-linux-gnueabihf", "armhf", .calls = &arm_calls},
-    {"ppc", "ppc", ORDER_BIG, "powerpc-linux-gnu", "powerpc", &power_calls, .native_on = "ppc64"},
-    {"ppc64", "ppc64", ORDER_BIG, "powerpc64-linux-gnu", "ppc64", &power_calls, .calls_descriptors = true},
-    {"ppc64le", "ppc64le", ORDER_LITTLE, "powerpc64le-linux-gnu", "ppc64el", .calls = &power_calls},
-    {"riscv64", "riscv64", ORDER_LITTLE, "riscv64-linux-gnu", "riscv64", .calls = &generic_calls},
-    {"s390x", "s390x", ORDER_BIG, "s390x-linux-gnu", "s390x", .calls = &s390x_calls},
-    {"sparc32plus", "sparc", ORDER_BIG, "sparc64-linux-gnu", "sparc64", &sparc_calls, "sparc64",
-     .in_lib32 = true},
-    {"sparc64", "sparc64", ORDER_BIG, "sparc64-linux-gnu", "sparc64", .calls = &sparc_calls},
-    {"x86_64", "x86_64", ORDER_LITTLE, "x86_64-linux-gnu", "amd64", .calls = &x86_64_calls},
-};
-
-const struct arch *target_arch(const struct target *target)
+const struct arch *target_arch(const struct qemu_target *target)
 {
     return arch_from_machine_name(target->machine);
 }
 
-const struct target *target_named(const char *name)
+const struct qemu_target *target_named(const char *name)
 {
-    for (size_t at = 0; at < COUNT_OF(targets); at++)
-        if (strcmp(targets[at].name, name) == 0)
-            return &targets[at];
+    for (const struct arch *const *arch = architectures; *arch; arch++)
+        for (const struct qemu_target *target = (*arch)->targets; target && target->name; target++)
+            if (strcmp(target->name, name) == 0)
+                return target;
     return NULL;
 }
 
-bool target_is_native(const struct target *target)
+bool target_is_native(const struct qemu_target *target)
 {
     /* Under setarch, uname() names another machine than the one that runs this very program. */
     struct error ignored;
@@ -53,14 +32,14 @@ bool target_is_native(const struct target *target)
            (target->native_on && strcmp(target->native_on, host.machine) == 0);
 }
 
-static const struct target *target_of(const GElf_Ehdr *header)
+static const struct qemu_target *target_of(const GElf_Ehdr *header)
 {
     const struct arch *arch =
         arch_from_elf(header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
     const enum byte_order order = header->e_ident[EI_DATA] == ELFDATA2MSB ? ORDER_BIG : ORDER_LITTLE;
-    for (size_t at = 0; arch && at < COUNT_OF(targets); at++)
-        if (targets[at].order == order && target_arch(&targets[at]) == arch)
-            return &targets[at];
+    for (const struct qemu_target *target = arch ? arch->targets : NULL; target && target->name; target++)
+        if (target->order == order)
+            return target;
     return NULL;
 }
 

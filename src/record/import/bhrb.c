@@ -11,8 +11,7 @@ struct program_code {
 
 static const char *machine_name(const struct elf_file *file)
 {
-    if (!file->arch ||
-        (file->arch->instruction_set != ISA_POWER64 && file->arch->instruction_set != ISA_POWER32))
+    if (file->arch != &arch_ppc64 && file->arch != &arch_ppc)
         return NULL;
     return file->order == ORDER_BIG ? "ppc64" : "ppc64le";
 }

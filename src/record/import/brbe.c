@@ -20,7 +20,7 @@ static bool check(const struct dump_record *record, struct error *error)
 
 static const char *machine_name(const struct elf_file *file)
 {
-    if (!file->arch || file->arch->instruction_set != ISA_A64)
+    if (file->arch != &arch_arm64)
         return NULL;
     return file->order == ORDER_BIG ? "aarch64_be" : "aarch64";
 }

@@ -13,7 +13,7 @@ enum { LONGEST_SKIP = 512 }; /* bytes that did not run, within one function */
 struct run {
     uint64_t key; /* the offset in the file */
     uint64_t end;
-    enum instruction_set set;
+    enum arm_set set;
     bool is_entry; /* a call or an exception led here */
 };
 
@@ -150,7 +150,7 @@ static bool continues(const struct elf_file *file, const struct dump_function *f
 {
     if (run->is_entry || run->set != function->set || run->key > function->end + LONGEST_SKIP)
         return false;
-    struct decoder decoder = {.set = run->set};
+    struct decoder decoder = arm_decoder(run->set);
     struct instruction instruction;
     uint64_t offset = MIN(function->end, run->key);
     while (offset < run->key && instruction_decode(&decoder, elf_file_bytes(file, offset, run->key - offset),

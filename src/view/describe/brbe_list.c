@@ -44,7 +44,7 @@ void brbe_list_print(struct text *output)
     for (const struct brbe_layout *layout = brbe_layouts; layout->registers; layout++)
         print_layout(output, layout);
     text_string(output, "\nValues of BRBINF.TYPE, with perf's types\n");
-    const struct arch *arch = arch_from_machine_name("aarch64");
+    const struct arch *arch = &arch_arm64;
     for (const struct brbe_type *type = brbe_types; type->meaning; type++)
         text_format(output, "  0x%02x  %-16s  %s\n", type->code, branch_type_name(type->type, arch),
                     type->meaning);

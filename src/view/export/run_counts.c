@@ -36,7 +36,7 @@ static bool always_leaves(const struct instruction *instruction)
 /* Decodes one run of code, or passes over one of data, and returns where it stopped. */
 static uint64_t decode_run(struct run_counts *list, struct code code, uint64_t offset, uint64_t end)
 {
-    if (code.decoder.set == ISA_NONE)
+    if (!code.decoder.set)
         return offset + code.bytes.size;
     uint32_t stretch = list->count ? ARRAY_LAST(list).stretch + 1 : 0;
     struct cursor cursor = cursor_over(code.bytes, ORDER_HOST);

@@ -30,7 +30,7 @@ static void print_sampled(struct text *output, field_set fields, const struct sa
     struct instruction instruction = {0};
     if (location->image && image_code_at(location->image, location->offset, &code)) {
         if (sample->traced) /* it knows better than the symbols */
-            code.decoder.set = sample->traced->set;
+            code.decoder.set = arm_decoder(sample->traced->set).set;
         instruction_decode(&code.decoder, code.bytes, code.address, &instruction);
     }
     if (fields & FIELD_INSNLEN) {

@@ -36,25 +36,8 @@ void blocks_note_handler(uint64_t address)
 struct step {
     struct instruction instruction;
     uint64_t address;
-    bool turns_window;
+    bool turns_window; /* QEMU may spill or fill a register window for it, and start it anew */
 };
-
-static bool is_sparc(enum instruction_set set)
-{
-    return set == ISA_SPARC32 || set == ISA_SPARC64;
-}
-
-/* save, restore, return and flushw. QEMU spills or fills a register window for them, and starts them anew. */
-static bool turns_window(enum instruction_set set, struct bytes code)
-{
-    enum { FORMAT_ARITHMETIC = 2, FLUSHW = 0x2b, RETURN = 0x39, SAVE = 0x3c, RESTORE = 0x3d };
-    if (!is_sparc(set) || code.size < sizeof(uint32_t))
-        return false;
-    const uint32_t word = load_u32(code.data, ORDER_BIG);
-    const uint32_t operation = word >> 19 & 0x3f;
-    return word >> 30 == FORMAT_ARITHMETIC &&
-           (operation == FLUSHW || operation == RETURN || operation == SAVE || operation == RESTORE);
-}
 
 static struct step decode_step(struct decoder *decoder, const struct qemu_plugin_insn *instruction)
 {
@@ -68,7 +51,7 @@ static struct step decode_step(struct decoder *decoder, const struct qemu_plugin
     struct bytes code = {qemu_plugin_insn_haddr(instruction), sizeof copy};
     if (!code.data || SMALLEST_PAGE - step.address % SMALLEST_PAGE < sizeof copy)
         code = (struct bytes){copy, guest_read(step.address, copy, sizeof copy)};
-    step.turns_window = turns_window(decoder->set, code);
+    step.turns_window = decoder->set->turns_window && decoder->set->turns_window(code);
     if (!instruction_decode(decoder, code, step.address, &step.instruction))
         step.instruction.length = (uint8_t)size;
     return step;
@@ -157,7 +140,7 @@ static bool is_in_slot(struct decoder decoder, uint64_t address)
 {
     uint8_t code[sizeof(uint32_t)];
     struct instruction before;
-    return is_sparc(decoder.set) &&
+    return decoder.set->has_delay_slots &&
            instruction_decode(&decoder,
                               (struct bytes){code, guest_read(address - sizeof code, code, sizeof code)}, 0,
                               &before) &&

@@ -5,7 +5,7 @@
 #include "record/emulator/target.h"
 
 struct guest {
-    const struct target *target;
+    const struct qemu_target *target;
     const struct arch *arch;
     char *path; /* of its program, with no links */
     char *name; /* by which it was started */

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
+#include "arch/arch.h"
 #include "branch/filter.h"
 
 enum { BLOCK_OPERATION_LIMIT = 64, BLOCK_SIZE_LIMIT = 256, SMALL_PAGE_SIZE = 4096 };
@@ -29,7 +30,7 @@ static void classify_branch(struct x86_block *block)
 {
     const struct x86_operation *last = &block->operations[block->count - 1];
     const size_t offset = (size_t)block->size - last->length;
-    struct decoder decoder = {.set = ISA_X86_64};
+    struct decoder decoder = decoder_for(&arch_x86_64, ORDER_LITTLE);
     struct instruction instruction;
     if (last->action > X86_END &&
         instruction_decode(&decoder, (struct bytes){code_of(block) + offset, last->length},
