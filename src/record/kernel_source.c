@@ -1,11 +1,11 @@
-#include "record/kernel_source.h"
-
+/* The kernel's perf events as a source of records. Any branches come from the hardware. */
 #include "perfdata/encode.h"
 #include "record/branch_sieve.h"
 #include "record/describe.h"
 #include "record/event/tracefs.h"
 #include "record/existing.h"
 #include "record/sampler.h"
+#include "record/source.h"
 #include "record/system.h"
 #include "record/unwinding.h"
 
@@ -165,8 +165,8 @@ static void destroy(struct source *source)
     free(kernel);
 }
 
-struct source *kernel_source_create(const struct record_options *options, struct notices *notices,
-                                    struct error *error)
+static struct source *create(const struct record_options *options, struct notices *notices,
+                             struct error *error)
 {
     static const struct source_operations operations = {
         open_events, start, drain, descriptor, has_targets, switch_sampling, finish, lost_count, destroy,
@@ -178,3 +178,5 @@ struct source *kernel_source_create(const struct record_options *options, struct
     destroy(&kernel->source);
     return NULL;
 }
+
+const struct source_kind hardware_source = {.origin = "branches from hardware", .create = create};

@@ -18,13 +18,6 @@ struct call_graph {
     uint16_t depth;     /* the most frames that the kernel walks; 0 for its own limit */
 };
 
-enum branch_source {
-    BRANCH_SOURCE_AUTO,
-    BRANCH_SOURCE_HARDWARE,
-    BRANCH_SOURCE_LOOKAHEAD,
-    BRANCH_SOURCE_EMULATOR
-};
-
 enum { DEFAULT_BRANCH_DEPTH = 32, LARGEST_BRANCH_DEPTH = 1024 };
 
 enum { DELAY_UNTIL_ENABLED = -1 };
@@ -49,10 +42,10 @@ struct record_options {
     bool user_only;
     bool kernel_only;
 
-    uint64_t branch_filter; /* as branch/filter.h has it; 0 for no branch stacks */
-    size_t branch_depth;    /* 0 for the source's own */
-    enum branch_source branch_source;
-    const char *sysroot; /* where an emulated program's libraries are, or NULL */
+    uint64_t branch_filter;                  /* as branch/filter.h has it; 0 for no branch stacks */
+    size_t branch_depth;                     /* 0 for the source's own */
+    const struct source_kind *branch_source; /* NULL for the first that is needed */
+    const char *sysroot;                     /* where an emulated program's libraries are, or NULL */
 
     bool sample_addresses;
     bool sample_cpu;

@@ -9,6 +9,7 @@
 #include "record/event/list.h"
 #include "record/recorder.h"
 #include "record/refusal.h"
+#include "record/source.h"
 #include "record/system.h"
 #include "unwind/unwinder.h"
 
@@ -59,7 +60,7 @@ static bool start_tracer(const struct probe *probe, struct error *error)
     char program[] = "/proc/self/exe";
     const struct record_options options = {.command = (char *[]){program, NULL},
                                            .branch_filter = PERF_SAMPLE_BRANCH_ANY,
-                                           .branch_source = BRANCH_SOURCE_LOOKAHEAD,
+                                           .branch_source = &lookahead_source,
                                            .has_clock = true};
     struct notices *ignored = notices_create();
     struct recorder *recorder = recorder_create(&options, false, ignored, error);

@@ -39,8 +39,32 @@ struct source_operations {
     void (*destroy)(struct source *source);
 };
 
-/* Takes the argument of --branch-source. */
-bool branch_source_parse(const char *name, enum branch_source *source, struct error *error);
+/* Defined in the source's own file. */
+struct source_kind {
+    const char *origin; /* for the header of a recording */
+    bool always_named;  /* also in a recording with no branches */
+
+    /* Whether it is the default for `options`. NULL if it is chosen only by name. */
+    bool (*is_needed)(const struct record_options *options);
+
+    struct source *(*create)(const struct record_options *options, struct notices *notices,
+                             struct error *error);
+};
+
+/* By the names that --branch-source takes. The default is the first that is needed, or else the hardware. */
+#define SOURCE_KINDS(ROW) \
+    ROW(hardware)         \
+    ROW(emulator)         \
+    ROW(lookahead)
+
+#define DECLARE_SOURCE(name) extern const struct source_kind name##_source;
+SOURCE_KINDS(DECLARE_SOURCE)
+
+#define LIST_SOURCE(name) ", " #name
+#define SOURCE_CHOICES "auto" SOURCE_KINDS(LIST_SOURCE)
+
+/* Takes the argument of --branch-source. "auto" gives NULL. */
+bool branch_source_parse(const char *name, const struct source_kind **kind, struct error *error);
 
 /* Makes the source that suits `options`, which must outlive it, and notes in `description` who makes the
  * branches. */

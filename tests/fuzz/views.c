@@ -68,10 +68,8 @@ static bool script(struct session *session, const struct filter *filter, unsigne
 
 static bool export(struct session *session, const struct filter *filter, unsigned choice)
 {
-    static const struct export_format *const formats[] = {
-        &folded_format, &firefox_format, &pprof_format, &json_format, &svg_format,
-        &html_format,   &bolt_format,    &llvm_format,  &gcov_format,
-    };
+#define ADDRESS_OF(format) &(format),
+    static const struct export_format *const formats[] = {EXPORT_FORMATS(ADDRESS_OF)};
     const struct export_format *format = formats[choice % COUNT_OF(formats)];
     AUTO_FREE char *binary = format->needs_binary ? fuzz_fixture("traced") : NULL;
     const struct export_request request = {

@@ -1,5 +1,4 @@
-#include "record/emulator/emulator.h"
-
+/* qemu-user, with Bough's plugin in it, as a source of records. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -14,6 +13,7 @@
 #include "record/describe.h"
 #include "record/emulator/events.h"
 #include "record/emulator/launch.h"
+#include "record/source.h"
 #include "record/system.h"
 
 struct emulator {
@@ -38,7 +38,8 @@ static struct emulator *emulator_of(struct source *source)
     return CONTAINER_OF(source, struct emulator, source);
 }
 
-bool emulator_is_needed(const struct record_options *options)
+/* Only the emulator can run a foreign program, or count taken-branches. */
+static bool is_needed(const struct record_options *options)
 {
     ARRAY_FOR_EACH (request, &options->events)
         if (request->attr.type == PERF_TYPE_HARDWARE &&
@@ -282,8 +283,8 @@ static void destroy(struct source *source)
     free(emulator);
 }
 
-struct source *emulator_source_create(const struct record_options *options, struct notices *notices,
-                                      struct error *error)
+static struct source *create(const struct record_options *options, struct notices *notices,
+                             struct error *error)
 {
     static const struct source_operations operations = {
         .open = describe,
@@ -307,3 +308,6 @@ struct source *emulator_source_create(const struct record_options *options, stru
     emulator->source = (struct source){&operations, emulator->command.items, emulator->path};
     return &emulator->source;
 }
+
+const struct source_kind emulator_source = {
+    .origin = "emulated", .always_named = true, .is_needed = is_needed, .create = create};

@@ -37,7 +37,8 @@ static bool uses_hardware_call_graph(const struct record_options *options)
     return term ? strcmp(term, "lbr") == 0 : options->call_graph.method == CALL_GRAPH_BRANCHES;
 }
 
-bool lookahead_supports(const struct record_options *options, struct error *error)
+/* Whether this host's tracer can record what `options` ask for; if not, the error says why. */
+static bool lookahead_supports(const struct record_options *options, struct error *error)
 {
     const uint64_t filter = options->branch_filter;
     if (!host_tracer)
@@ -87,7 +88,8 @@ static bool has_branch_hardware(void)
     return try_event(attr, 0) == 0;
 }
 
-bool lookahead_is_needed(const struct record_options *options)
+/* Where there is no branch hardware, or the kernel denies its events. */
+static bool is_needed(const struct record_options *options)
 {
     struct error ignored;
     if (options->branch_filter)
@@ -95,12 +97,15 @@ bool lookahead_is_needed(const struct record_options *options)
     return lookahead_supports(options, &ignored) && !options->context_switches && perf_events_are_denied();
 }
 
-struct source *lookahead_source_create(const struct record_options *options, struct notices *notices,
-                                       struct error *error)
+static struct source *create(const struct record_options *options, struct notices *notices,
+                             struct error *error)
 {
     if (lookahead_supports(options, error))
         return host_tracer(options, notices, error);
-    if (options->branch_source == BRANCH_SOURCE_AUTO)
+    if (!options->branch_source)
         fail_in_context(error, "this machine has no branch hardware");
     return NULL;
 }
+
+const struct source_kind lookahead_source = {
+    .origin = ORIGIN_LOOKAHEAD, .is_needed = is_needed, .create = create};

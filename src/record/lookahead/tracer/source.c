@@ -8,7 +8,6 @@
 #include "branch/filter.h"
 #include "perfdata/encode.h"
 #include "record/existing.h"
-#include "record/kernel_source.h"
 #include "record/lookahead/choice.h"
 #include "record/lookahead/tracer/tracer.h"
 #include "record/plan.h"
@@ -129,7 +128,7 @@ static void announce(const struct lookahead_source *lookahead)
     if (!lookahead->kernel)
         notice(lookahead->notices, "perf_event_open is denied, so a timer and ptrace sample user space%s",
                options->branch_filter ? ", and branch stacks come from look-ahead" : "");
-    else if (options->branch_source == BRANCH_SOURCE_AUTO)
+    else if (!options->branch_source)
         notice(lookahead->notices,
                "this machine has no branch hardware, so branch stacks come from look-ahead, "
                "in user space only");
@@ -323,7 +322,7 @@ static bool create_side_band(struct lookahead_source *lookahead, struct error *e
     options->branch_depth = 0;
     options->call_graph = (struct call_graph){
         .method = lookahead->plan.items->event.attr.mmap_data ? CALL_GRAPH_STACK_DUMP : CALL_GRAPH_NONE};
-    lookahead->kernel = kernel_source_create(options, lookahead->notices, error);
+    lookahead->kernel = hardware_source.create(options, lookahead->notices, error);
     return lookahead->kernel;
 }
 

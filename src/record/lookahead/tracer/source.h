@@ -6,6 +6,6 @@
 
 #include "record/source.h"
 
-/* For options that lookahead_supports(). */
+/* For options that choice.c has checked. */
 struct source *tracer_source_create(const struct record_options *options, struct notices *notices,
                                     struct error *error);
