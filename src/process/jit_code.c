@@ -220,10 +220,3 @@ const struct mapping *jit_code_find(const struct jit_layer *layer, const struct 
     }
     return below;
 }
-
-bool jit_code_is_near(const struct jit_layer *layer, uint64_t address)
-{
-    while (layer && !members_near(layer->index, address).count)
-        layer = layer->earlier;
-    return layer;
-}

@@ -39,6 +39,3 @@ struct jit_index *jit_code_copy(struct address_space *space, const struct addres
  * lifetime covers no moment, since it is not known when it ends. */
 const struct mapping *jit_code_find(const struct jit_layer *layer, const struct mapping *below,
                                     uint64_t address, uint64_t moment);
-
-/* Whether an answer for this address may change before the lifetime of its map ends. */
-bool jit_code_is_near(const struct jit_layer *layer, uint64_t address);

@@ -24,10 +24,12 @@ static inline const struct address_space *locator_space(const struct locator *lo
     return mode == MODE_USER || mode == MODE_UNKNOWN ? locator->user : NULL;
 }
 
-/* Returns NULL where nothing was mapped. */
-static inline const struct mapping *locator_find_mapping(struct locator *locator, enum cpu_mode mode,
-                                                         uint64_t address)
+/* Returns NULL where nothing was mapped. Sets `is_plain` if the answer also holds for the rest of the map:
+ * JIT code lies over maps, and a new program's maps lie over those from before the exec. */
+static inline const struct mapping *locator_search(struct locator *locator, enum cpu_mode mode,
+                                                   uint64_t address, bool *is_plain)
 {
+    *is_plain = false;
     if (UNLIKELY(address == CHAIN_TRUNCATED))
         return locator->truncation;
     const struct address_space *space = locator_space(locator, mode);
@@ -41,19 +43,15 @@ static inline const struct mapping *locator_find_mapping(struct locator *locator
     /* Until execve() returns, the user registers still point into the program that called it. */
     if (UNLIKELY(!mapping) && locator->in_kernel && space->before_exec)
         return machine_cache_mapping(&locator->cache, space->before_exec, address, locator->moment);
+    *is_plain = mapping && !jit;
     return mapping;
 }
 
-/* For how long `mapping`, the answer for an address, holds for all samples of this address space; or NULL. A
- * map from before an exec holds only for some of them, and JIT code can change within its map. */
-static inline const struct lifetime *locator_lifetime(struct locator *locator, const struct mapping *mapping,
-                                                      enum cpu_mode mode, uint64_t address)
+static inline const struct mapping *locator_find_mapping(struct locator *locator, enum cpu_mode mode,
+                                                         uint64_t address)
 {
-    const struct address_space *space = locator_space(locator, mode);
-    const bool lasts =
-        mapping && !jit_code_is_near(address_space_jit(space), address) &&
-        (!space->before_exec || machine_cache_mapping(&locator->cache, space, address, locator->moment));
-    return lasts ? &mapping->lifetime : NULL;
+    bool is_plain;
+    return locator_search(locator, mode, address, &is_plain);
 }
 
 static inline struct location location_in(const struct mapping *mapping, enum cpu_mode mode, uint64_t address)

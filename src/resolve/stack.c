@@ -15,6 +15,7 @@ void stack_builder_deinit(struct stack_builder *builder)
 {
     ARRAY_FREE(&builder->stack);
     ARRAY_FREE(&builder->last_stack);
+    ARRAY_FREE(&builder->waiting);
     if (builder->unwinder)
         unwinder_destroy(builder->unwinder);
 }
@@ -60,15 +61,34 @@ static bool follow_marker(uint64_t marker, enum cpu_mode *mode)
     }
 }
 
-static inline void push(struct stack *stack, struct frames *frames, struct locator *locator,
-                        enum cpu_mode mode, uint64_t address, enum address_role role)
+/* Frames are found in two steps, so that the cache misses of one stack overlap. */
+static inline void queue_in(struct stack_builder *builder, const struct mapping *mapping, enum cpu_mode mode,
+                            uint64_t address, enum address_role role)
 {
-    stack_push(stack, address, frames_find(frames, locator, mode, address, role));
+    const struct site site = frames_site(builder->frames, mapping, mode, address, role);
+    __builtin_prefetch(frames_shortcuts_for(builder->frames, site));
+    ARRAY_PUSH(&builder->waiting, (struct waiting_address){address, site});
 }
 
-static void push_user(struct stack_builder *builder, uint64_t address, enum address_role role)
+static void queue(struct stack_builder *builder, enum cpu_mode mode, uint64_t address, enum address_role role)
 {
-    push(&builder->stack, builder->frames, builder->locator, MODE_USER, address, role);
+    queue_in(builder, locator_find_mapping(builder->locator, mode, address), mode, address, role);
+}
+
+/* Moves the waiting addresses to the stack. Returns where that of number `wanted` starts there. */
+static size_t push_waiting(struct stack_builder *builder, size_t wanted)
+{
+    const struct waiting_address *waiting = builder->waiting.items;
+    const size_t count = builder->waiting.count;
+    struct stack stack = builder->stack;
+    size_t start = stack.count;
+    for (size_t at = 0; at < count; at++) {
+        stack_push(&stack, waiting[at].address, frames_at(builder->frames, waiting[at].site));
+        start = at < wanted ? stack.count : start;
+    }
+    builder->stack = stack;
+    builder->waiting.count = 0;
+    return start;
 }
 
 static void finish_unwound(struct stack_builder *builder, enum stack_end end)
@@ -76,10 +96,9 @@ static void finish_unwound(struct stack_builder *builder, enum stack_end end)
     builder->tally.ends[end]++;
     if (end == STACK_COMPLETE)
         return;
-    if (!builder->truncated) {
-        push_user(builder, CHAIN_TRUNCATED, ADDRESS_EXACT);
-        builder->truncated = builder->stack.items[--builder->stack.count].frame;
-    }
+    if (!builder->truncated)
+        builder->truncated =
+            frames_find(builder->frames, builder->locator, MODE_USER, CHAIN_TRUNCATED, ADDRESS_EXACT);
     ARRAY_PUSH(&builder->stack, (struct stack_entry){0, builder->truncated});
 }
 
@@ -110,8 +129,8 @@ static size_t add_repaired(struct stack_builder *builder, const struct sample *s
     const struct chain_start repaired = unwinder_repair_chain(unwinder_of(builder), &state, &map.map, start);
     for (size_t index = 0; index < repaired.count; index++) {
         const bool is_added = index == 1 && repaired.count > start.count; /* and so shown as if unwound */
-        push_user(builder, repaired.addresses[index] - is_added,
-                  index && !is_added ? ADDRESS_RETURN : ADDRESS_EXACT);
+        queue(builder, MODE_USER, repaired.addresses[index] - is_added,
+              index && !is_added ? ADDRESS_RETURN : ADDRESS_EXACT);
     }
     return start.count;
 }
@@ -136,22 +155,46 @@ static struct shared_end find_shared_end(const struct stack_builder *builder, st
     return (struct shared_end){at, entry};
 }
 
-/* Returns false, and adds nothing, unless the addresses still mean what they meant in the last stack. */
-static bool add_shared_end(struct stack_builder *builder, struct shared_end shared, enum cpu_mode mode)
+/* Whether the addresses still mean what they meant in the last stack. */
+static bool can_share(const struct stack_builder *builder, enum cpu_mode mode)
 {
     const struct callers *last = &builder->last_callers;
     const struct locator *locator = builder->locator;
-    if (last->mode != mode || last->in_kernel != locator->in_kernel || !last->space ||
-        last->space != locator_space(locator, mode) ||
-        !address_space_is_steady_since(last->space, MIN(last->moment, locator->moment)))
-        return false;
+    return last->mode == mode && last->in_kernel == locator->in_kernel && last->space &&
+           last->space == locator_space(locator, mode) &&
+           address_space_is_steady_since(last->space, MIN(last->moment, locator->moment));
+}
+
+static void add_shared_end(struct stack_builder *builder, struct shared_end shared)
+{
     struct stack *stack = &builder->stack;
-    const size_t count = last->end - shared.in_last_stack;
+    const size_t count = builder->last_callers.end - shared.in_last_stack;
     ARRAY_RESERVE(stack, count);
     memcpy(stack->items + stack->count, builder->last_stack.items + shared.in_last_stack,
            count * sizeof *stack->items);
     stack->count += count;
-    return true;
+}
+
+/* Queues the address at `at`, and the callers before `end` that directly follow it in the same map. Returns
+ * the position after them. */
+static inline size_t queue_run(struct stack_builder *builder, struct chain chain, size_t at, size_t end,
+                               enum cpu_mode mode, enum address_role role)
+{
+    uint64_t address = chain_at(chain, at++);
+    bool is_plain;
+    const struct mapping *mapping = locator_search(builder->locator, mode, address, &is_plain);
+    queue_in(builder, mapping, mode, address, role);
+    if (!is_plain)
+        return at;
+    const struct mapping local = {.range = mapping->range}; /* which stays in registers */
+    for (; at < end; at++) {
+        address = chain_at(chain, at);
+        if (address - local.range.start >= local.range.end - local.range.start || is_marker(address) ||
+            address == CHAIN_TRUNCATED)
+            break;
+        queue_in(builder, &local, mode, address, ADDRESS_RETURN);
+    }
+    return at;
 }
 
 /* The chain starts in `mode` unless its markers say otherwise. */
@@ -160,32 +203,32 @@ static void add_chain(struct stack_builder *builder, const struct sample *sample
 {
     struct locator *locator = builder->locator;
     const struct shared_end shared = find_shared_end(builder, chain);
-    for (size_t at = 0; at < shared.in_chain; at++) {
-        const uint64_t address = chain_at(chain, at);
-        frames_prefetch(builder->frames, (int64_t)address < 0 ? locator->kernel : locator->user, address);
-    }
     enum address_role role = ADDRESS_EXACT;
-    size_t first_caller = builder->stack.count;
-    for (size_t at = 0; at < chain.length; at++) {
-        const uint64_t address = chain_at(chain, at);
-        if (UNLIKELY(is_marker(address))) {
-            if (!follow_marker(address, &mode))
+    size_t exact_count = 0; /* of the waiting addresses, up to the last that is no caller */
+    bool shares = false;
+    for (size_t at = 0; at < chain.length;) {
+        if (UNLIKELY(is_marker(chain_at(chain, at)))) {
+            if (!follow_marker(chain_at(chain, at++), &mode))
                 break;
             role = ADDRESS_EXACT;
-            first_caller = builder->stack.count;
-        } else if (role == ADDRESS_RETURN) {
-            if (at == shared.in_chain && add_shared_end(builder, shared, mode))
-                break;
-            push(&builder->stack, builder->frames, locator, mode, address, role);
-        } else {
-            if (UNLIKELY(needs_repair) && mode == MODE_USER)
-                at += add_repaired(builder, sample, chain, at) - 1;
-            else
-                push(&builder->stack, builder->frames, locator, mode, address, role);
-            role = ADDRESS_RETURN;
-            first_caller = builder->stack.count;
+            exact_count = builder->waiting.count;
+            continue;
         }
+        if (role == ADDRESS_RETURN && at == shared.in_chain && (shares = can_share(builder, mode)))
+            break;
+        if (UNLIKELY(needs_repair) && role == ADDRESS_EXACT && mode == MODE_USER) {
+            at += add_repaired(builder, sample, chain, at);
+            exact_count = builder->waiting.count;
+        } else {
+            exact_count = role == ADDRESS_EXACT ? builder->waiting.count + 1 : exact_count;
+            at = queue_run(builder, chain, at, at < shared.in_chain ? shared.in_chain : chain.length, mode,
+                           role);
+        }
+        role = ADDRESS_RETURN;
     }
+    const size_t first_caller = push_waiting(builder, exact_count);
+    if (shares)
+        add_shared_end(builder, shared);
     builder->callers =
         (struct callers){first_caller, builder->stack.count, locator_space(locator, mode), locator->moment,
                          mode,         locator->in_kernel};
@@ -246,11 +289,11 @@ static bool add_unwound(struct stack_builder *builder, const struct sample *samp
     chain.length = user_part;
     add_chain(builder, sample, chain, sample->fields.mode, false);
     if (!builder->stack.count && sample->fields.mode == MODE_KERNEL)
-        push(&builder->stack, builder->frames, builder->locator, MODE_KERNEL, sample->fields.ip,
-             ADDRESS_EXACT);
+        queue(builder, MODE_KERNEL, sample->fields.ip, ADDRESS_EXACT);
     /* As perf does, show the last byte of each call in place of its return address. */
     for (const struct unwound_frame *frame = unwound.frames; frame != unwound.frames + unwound.count; frame++)
-        push_user(builder, frame->address - !frame->exact, ADDRESS_EXACT);
+        queue(builder, MODE_USER, frame->address - !frame->exact, ADDRESS_EXACT);
+    push_waiting(builder, 0);
     finish_unwound(builder, unwound.end);
     return true;
 }

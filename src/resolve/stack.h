@@ -30,6 +30,12 @@ struct callers {
     bool in_kernel;
 };
 
+/* An address whose frames are being fetched. */
+struct waiting_address {
+    uint64_t address;
+    struct site site;
+};
+
 /* Set the first four members, which stay the caller's, and leave the rest zero. */
 struct stack_builder {
     struct frames *frames;
@@ -39,6 +45,7 @@ struct stack_builder {
 
     struct stack stack;
     struct callers callers;
+    ARRAY(struct waiting_address) waiting;
 
     /* Of the sample before. Most of its outer callers are those of the next, and are copied. */
     struct stack last_stack;
