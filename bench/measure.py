@@ -74,7 +74,7 @@ def environment() -> dict[bytes, bytes]:
 def spawn(command: Command, source: int, sink: int) -> int:
     """Starts a group of processes. `subprocess` would add a tenth to the time of the quickest commands."""
     streams = [(os.POSIX_SPAWN_DUP2, source, 0), (os.POSIX_SPAWN_DUP2, sink, 1), (os.POSIX_SPAWN_DUP2, NOWHERE, 2)]
-    return os.posix_spawnp(command[0], [*command], environment(), file_actions=streams, setpgroup=0,
+    return os.posix_spawnp(command[0], tuple(command), environment(), file_actions=streams, setpgroup=0,
                            setsigdef=[signal.SIGPIPE])
 
 
