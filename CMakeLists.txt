@@ -89,16 +89,19 @@ add_dependencies(bough bough-qemu)
 install(TARGETS bough)
 install(TARGETS bough-qemu DESTINATION lib/bough)
 
-# libopcodes is GPLv3, slow to load, and has a new soname in each release: only this module links to it.
-find_library(opcodes opcodes-multiarch REQUIRED)
-find_library(bfd bfd-multiarch REQUIRED)
-add_library(bough-disassembler MODULE src/image/disassembler_module.c)
-set_target_properties(bough-disassembler PROPERTIES PREFIX "")
-target_include_directories(bough-disassembler PRIVATE src)
-target_compile_options(bough-disassembler PRIVATE ${warnings})
-target_link_libraries(bough-disassembler PRIVATE ${opcodes} ${bfd} Threads::Threads)
-add_dependencies(bough bough-disassembler)
-install(TARGETS bough-disassembler DESTINATION lib/bough)
+# libopcodes is GPLv3, slow to load, and has a new soname in each release: only these modules link to it.
+foreach(build "" -multiarch)
+  set(module bough-opcodes${build})
+  find_library(libopcodes${build} opcodes${build} REQUIRED)
+  find_library(libbfd${build} bfd${build} REQUIRED)
+  add_library(${module} MODULE src/image/disassembler_module.c)
+  set_target_properties(${module} PROPERTIES PREFIX "")
+  target_include_directories(${module} PRIVATE src)
+  target_compile_options(${module} PRIVATE ${warnings})
+  target_link_libraries(${module} PRIVATE ${libopcodes${build}} ${libbfd${build}} Threads::Threads)
+  add_dependencies(bough ${module})
+  install(TARGETS ${module} DESTINATION lib/bough)
+endforeach()
 
 # The program writes its own manual pages and completion scripts, from its option tables.
 add_custom_command(OUTPUT share/zsh/site-functions/_bough DEPENDS bough

@@ -55,7 +55,7 @@ struct decoder {
     enum byte_order order; /* of the file, which matters only to a set with CODE_LIKE_DATA */
 };
 
-/* How libopcodes prints a set. It is plain data, because only bough-disassembler.so links to the library. */
+/* How libopcodes prints a set. It is plain data, because only a module links to the library. */
 struct opcode_facts {
     const char *machine;       /* as `objdump -m` takes it: the newest, so that every extension decodes */
     const char *intel_machine; /* the same in Intel's syntax, or NULL */

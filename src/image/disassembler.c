@@ -1,38 +1,40 @@
 #include "image/disassembler.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/companion.h"
 #include "base/text.h"
+#include "image/once.h"
 
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
-static const struct opcode_module *module;
-static struct error load_error;
+struct module {
+    const char *file;
+    struct once once;
+    const struct opcode_module *functions; /* NULL with `error` */
+    struct error error;
+};
 
-static void load(void)
+/* The first knows only the host's instruction sets, and loads in a third of the time. */
+static struct module modules[] = {{.file = "bough-opcodes.so", .once = ONCE_INITIALIZER},
+                                  {.file = "bough-opcodes-multiarch.so", .once = ONCE_INITIALIZER}};
+
+static void load(struct module *module)
 {
-    AUTO_FREE char *path = companion_find("bough-disassembler.so", &load_error);
-    if (!path)
+    if (!once_begin(&module->once))
         return;
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    module = library ? dlsym(library, "bough_opcode_module") : NULL;
-    if (!module)
-        fail(&load_error, "%s; it needs the binutils-multiarch release that it was built with", dlerror());
-}
-
-static bool disassembler_load(struct error *error)
-{
-    pthread_once(&load_once, load);
-    return module || fail(error, "cannot disassemble: %s", load_error.message);
+    AUTO_FREE char *path = companion_find(module->file, &module->error);
+    void *library = path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    module->functions = library ? dlsym(library, "bough_opcode_module") : NULL;
+    if (path && !module->functions)
+        fail(&module->error, "%s; it needs the binutils release that it was built with", dlerror());
+    once_finish(&module->once);
 }
 
 void disassembler_preload(void)
 {
     static atomic_flag has_begun = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&has_begun))
-        pthread_once(&load_once, load);
+        load(modules);
 }
 
 /* Leaves one space between words, and cuts the text after its mnemonic. */
@@ -99,8 +101,8 @@ static void list_data(const struct code *code, struct disassembly_sink *sink)
     }
 }
 
-static void list_instructions(const struct code *code, struct opcode_printer *printer,
-                              struct disassembly_sink *sink)
+static void list_instructions(const struct code *code, const struct opcode_module *module,
+                              struct opcode_printer *printer, struct disassembly_sink *sink)
 {
     AUTO_TEXT struct text scratch = {0};
     struct decoder decoder = code->decoder;
@@ -132,13 +134,17 @@ bool disassemble(const struct code *code, enum assembly_syntax syntax, struct di
         list_data(code, sink);
         return true;
     }
-    if (!disassembler_load(error))
-        return false;
-    struct opcode_printer *printer =
-        module->open(&(struct opcode_run){code->decoder, syntax == SYNTAX_INTEL, code->bytes, code->address});
-    if (!printer)
-        return fail(error, "cannot disassemble: libopcodes was built without this architecture");
-    list_instructions(code, printer, sink);
-    module->close(printer);
-    return true;
+    const struct opcode_run run = {code->decoder, syntax == SYNTAX_INTEL, code->bytes, code->address};
+    for (struct module *module = modules; module < modules + COUNT_OF(modules); module++) {
+        load(module);
+        if (!module->functions)
+            return fail(error, "cannot disassemble: %s", module->error.message);
+        struct opcode_printer *printer = module->functions->open(&run);
+        if (printer) {
+            list_instructions(code, module->functions, printer, sink);
+            module->functions->close(printer);
+            return true;
+        }
+    }
+    return fail(error, "cannot disassemble: libopcodes was built without this architecture");
 }

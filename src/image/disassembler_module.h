@@ -1,4 +1,4 @@
-/* What bough-disassembler.so offers. It alone links to libopcodes, and it calls nothing of the program. */
+/* What a disassembler module offers. It alone links to libopcodes, and it calls nothing of the program. */
 #pragma once
 
 #include "arch/instruction.h"

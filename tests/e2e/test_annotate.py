@@ -132,8 +132,8 @@ def test_the_module_is_found_when_installed_and_named_when_not(program, main, tm
     for folder in ("bin", "lib/bough"):
         (tmp_path / folder).mkdir(parents=True)
     installed = shutil.copy(BOUGH, tmp_path / "bin")
-    assert "bough-disassembler.so is neither in" in run(installed, "annotate", "-i", recording, status=1).stderr
-    shutil.copy(os.path.dirname(BOUGH) + "/bough-disassembler.so", tmp_path / "lib/bough")
+    assert "bough-opcodes.so is neither in" in run(installed, "annotate", "-i", recording, status=1).stderr
+    shutil.copy(os.path.dirname(BOUGH) + "/bough-opcodes.so", tmp_path / "lib/bough")
     assert len(stdio_lines(run(installed, "annotate", "-i", recording, env={"PATH": ""}).stdout)) == len(main)
     assert "libopcodes" not in run("readelf", "-d", BOUGH).stdout
 
