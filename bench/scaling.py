@@ -9,7 +9,7 @@ from typing import IO
 
 from harness import FOLDER, Run, print_row, start_table
 from matrix_inputs import FLAT, Form, Input, Size
-from measure import Cost
+from measure import Command, Cost, measure
 from repeated import FINISHED_ROUND, RECORD_EXIT, RECORD_SAMPLE, TIME_OFFSET, kind_of, split_records
 
 NAME = "scaling"
@@ -37,18 +37,21 @@ def write_repeated(source: Path, size: int, output: IO[bytes]) -> None:
             written += output.write(data) + output.write(FINISHED_ROUND)
 
 
-def report_cost(bough: str, source: Path, size: int, form: Form) -> Cost:
-    with tempfile.NamedTemporaryFile(dir=FOLDER) as file, tempfile.NamedTemporaryFile("r") as memory:
-        if form == Form.FILE:
-            write_repeated(source, size, file)
-            file.flush()
-            os.fsync(file.fileno())  # or the kernel would be writing it while it is timed
+def cost_from_file(report: Command, source: Path, size: int) -> Cost:
+    with tempfile.NamedTemporaryFile(dir=FOLDER) as file:
+        write_repeated(source, size, file)
+        file.flush()
+        os.fsync(file.fileno())  # or the kernel would be writing it while it is timed
+        return measure([*report, file.name])
+
+
+def cost_from_pipe(report: Command, source: Path, size: int) -> Cost:
+    with tempfile.NamedTemporaryFile("r") as memory:
         start = time.perf_counter()
-        with subprocess.Popen(["time", "--format=%M", f"--output={memory.name}", bough, "report", "--stdio",
-                               "-i", file.name if form == Form.FILE else "-"],
+        with subprocess.Popen(["time", "--format=%M", f"--output={memory.name}", *report, "-"],
                               stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            if form == Form.PIPE and process.stdin:
-                write_repeated(source, size, process.stdin)
+            assert process.stdin
+            write_repeated(source, size, process.stdin)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         return Cost(time.perf_counter() - start, int(memory.read()) / 1024)
@@ -61,8 +64,9 @@ def run_scaling(run: Run) -> list[str]:
     source.make()
     start_table(["report, flat", *(f"{size // 10**9} GB" for size in SIZES), f"time (target {MOST_TIME_GROWTH}x)",
                  f"memory (target {MOST_MEMORY_GROWTH}x, and {MOST_MEGABYTES} MB)"])
-    for form in Form.PIPE, Form.FILE:
-        small, large = costs = [report_cost(run.bough, source.path, size, form) for size in SIZES]
+    report = [run.bough, "report", "--stdio", "-i"]
+    for form, cost_of in (Form.PIPE, cost_from_pipe), (Form.FILE, cost_from_file):
+        small, large = costs = [cost_of(report, source.path, size) for size in SIZES]
         print_row([form.value, *(f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in costs),
                    f"{large.seconds / small.seconds:.1f}x", f"{large.megabytes / small.megabytes:.2f}x"])
     return []
