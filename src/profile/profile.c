@@ -258,10 +258,13 @@ static void adopt_trees(struct merger *merger)
         tally->stacks = (struct stack_tree){0};
         merger->place_numbers[tree] = NEW_ARRAY(uint32_t, tally->places.count);
         for (size_t at = 0; at < tally->places.count; at++) {
+            const size_t ahead = MIN(at + PREFETCH_LEAD, tally->places.count - 1);
+            prefetch_slot(&profile->places.index, place_hash(&tally->places.items[ahead].key));
             const struct place place =
                 intern_line(profile, tally->places.items[at].key, profile->options.sort.facts);
             merger->place_numbers[tree][at] = place_number(&profile->places, &place);
         }
+        place_table_deinit(&tally->places);
     }
     merger->job.run = finish_tree;
     workers_run(&merger->job, profile->tree_count);
@@ -276,8 +279,7 @@ static void merge_stacks(struct merger *merger)
     for (size_t at = 0; at < profile->places.count; at++)
         row_places[at] = reduce_place(merger, profile->places.items[at].key, profile->options.sort.facts);
 
-    struct attribution *attribution =
-        attribution_create(&profile->options, row_places, profile->places.count);
+    struct attribution *attribution = attribution_create(&profile->options, &profile->places, row_places);
     for (size_t tree = 0; tree < profile->tree_count; tree++) {
         const struct origin_table *origins = &merger->tallies[tree]->origins;
         AUTO_FREE struct destination *destinations = find_destinations(merger, merger->tallies[tree]);

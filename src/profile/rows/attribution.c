@@ -1,5 +1,7 @@
 #include "profile/rows/attribution.h"
 
+enum { PREFETCH_LEAD = 8 };
+
 /* The state of a walk for the places that share a row. */
 struct slot {
     uint32_t walk; /* in which `row` was found */
@@ -9,9 +11,9 @@ struct slot {
 
 struct attribution {
     const struct profile_options *options;
-    struct place_table row_places;
-    uint32_t *slot_of_place;
-    struct slot *slots; /* beside `row_places` */
+    const struct place *row_places;
+    uint32_t *slot_of_place; /* the number of one of the places that share its row */
+    struct slot *slots;      /* beside `row_places` */
 
     uint32_t walk;
     const struct stack_node *nodes;
@@ -20,23 +22,34 @@ struct attribution {
     bool has_graphs;
 };
 
-struct attribution *attribution_create(const struct profile_options *options, const struct place *row_places,
-                                       size_t count)
+struct attribution *attribution_create(const struct profile_options *options,
+                                       const struct place_table *places, const struct place *row_places)
 {
     struct attribution *attribution = NEW(struct attribution);
     attribution->options = options;
-    attribution->slot_of_place = NEW_ARRAY(uint32_t, count);
-    attribution->slots = NEW_ARRAY(struct slot, count);
-    for (size_t at = 0; at < count; at++) {
-        attribution->slot_of_place[at] = place_number(&attribution->row_places, &row_places[at]);
+    attribution->row_places = row_places;
+    attribution->slot_of_place = NEW_ARRAY(uint32_t, places->count);
+    attribution->slots = NEW_ARRAY(struct slot, places->count);
+    struct place_table others = {0}; /* the rows' places that are no place of a stack */
+    ARRAY(uint32_t) slots_of_others = {0};
+    for (uint32_t at = 0; at < places->count; at++) {
+        const struct numbered_place *same = &places->items[at];
+        if (!places_equal(&same->key, &row_places[at]))
+            same = place_table_find(places, &row_places[at]);
+        const uint32_t other = same ? 0 : place_number(&others, &row_places[at]);
+        if (others.count > slots_of_others.count)
+            ARRAY_PUSH(&slots_of_others, at);
+        attribution->slot_of_place[at] =
+            same ? (uint32_t)(same - places->items) : slots_of_others.items[other];
         attribution->slots[at].position = NO_POSITION;
     }
+    place_table_deinit(&others);
+    ARRAY_FREE(&slots_of_others);
     return attribution;
 }
 
 void attribution_destroy(struct attribution *attribution)
 {
-    place_table_deinit(&attribution->row_places);
     free(attribution->slot_of_place);
     free(attribution->slots);
     free(attribution);
@@ -51,13 +64,23 @@ static inline struct row *find_row(const struct attribution *attribution, struct
 {
     struct section *section = attribution->to.section;
     if (slot->walk != attribution->walk) {
-        const struct place *place = &attribution->row_places.items[slot - attribution->slots].key;
+        const struct place *place = &attribution->row_places[slot - attribution->slots];
         const struct row *row =
             section_row(section, &(struct subject){.context = attribution->to.context, .place = *place});
         slot->row = (uint32_t)(row - section->rows.items);
         slot->walk = attribution->walk;
     }
     return &section->rows.items[slot->row];
+}
+
+__attribute__((always_inline)) static inline void prefetch_row(const struct attribution *attribution,
+                                                               uint32_t step)
+{
+    const struct slot *slot = find_slot(attribution, step);
+    if (slot->walk != attribution->walk)
+        section_prefetch(attribution->to.section,
+                         &(struct subject){.context = attribution->to.context,
+                                           .place = attribution->row_places[slot - attribution->slots]});
 }
 
 static void credit_sampled(const struct attribution *attribution, uint32_t leaf, uint16_t depth)
@@ -80,6 +103,8 @@ static void enter_callers(const struct attribution *attribution, uint32_t index,
 {
     const struct stack_node *node = &attribution->nodes[index];
     for (uint16_t at = 0; at < count; at++) {
+        if (at + PREFETCH_LEAD < count)
+            prefetch_row(attribution, node->steps[at + PREFETCH_LEAD]);
         struct slot *slot = find_slot(attribution, node->steps[at]);
         if (slot->position != NO_POSITION)
             continue;

@@ -13,9 +13,10 @@ struct destination {
 
 struct attribution;
 
-/* `row_places[N]` is the place with number N, reduced to the facts that are sorted by. */
-struct attribution *attribution_create(const struct profile_options *options, const struct place *row_places,
-                                       size_t count);
+/* `row_places[N]` is the place with number N, reduced to the facts that are sorted by. It must outlive the
+ * attribution. */
+struct attribution *attribution_create(const struct profile_options *options,
+                                       const struct place_table *places, const struct place *row_places);
 void attribution_destroy(struct attribution *attribution);
 
 /* Adds the stacks under one root of a finished tree. */

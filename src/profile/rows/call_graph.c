@@ -196,6 +196,43 @@ static void distribute(struct call_graph *graph)
     }
 }
 
+/* How many steps all the current strands take together, short of the last step of any. */
+static uint16_t common_steps(const struct call_graph *graph)
+{
+    const struct strand *first = graph->current.items;
+    uint16_t common = UINT16_MAX;
+    for (const struct strand *strand = first; common && strand != first + graph->current.count; strand++) {
+        common = (uint16_t)MIN(common, strand->steps_left - 1);
+        for (uint16_t at = 0; strand != first && at < common; at++)
+            if (strand->step[at] != first->step[at])
+                common = at;
+    }
+    return common;
+}
+
+/* Each common step gives a sole child, which passes the threshold as its parent did. Returns the index of the
+ * last, which is left to grow, and makes `parent` its bundle. */
+static size_t grow_chain(struct call_graph *graph, size_t index, struct bundle *parent)
+{
+    const uint16_t length = common_steps(graph);
+    if (!length)
+        return index;
+    ARRAY_RESERVE(&graph->nodes, length);
+    for (uint16_t at = 0; at < length; at++) {
+        graph->nodes.items[index] = (struct call_node){.place = parent->number,
+                                                       .total = parent->sum,
+                                                       .first_child = (uint32_t)graph->nodes.count,
+                                                       .child_count = 1};
+        index = graph->nodes.count++;
+        parent->number = graph->current.items->step[at];
+    }
+    ARRAY_FOR_EACH (strand, &graph->current) {
+        strand->step += length;
+        strand->steps_left = (uint16_t)(strand->steps_left - length);
+    }
+    return index;
+}
+
 static void grow(struct call_graph *graph, size_t index, struct bundle parent)
 {
     const size_t first_bundle = graph->bundles.count;
@@ -204,6 +241,8 @@ static void grow(struct call_graph *graph, size_t index, struct bundle parent)
     memcpy(graph->current.items, graph->strands.items + parent.start, parent.count * sizeof(struct strand));
     graph->current.count = parent.count;
     graph->strands.count = parent.start;
+    if (index)
+        index = grow_chain(graph, index, &parent);
 
     struct call_node node = {.place = parent.number, .first_child = (uint32_t)graph->nodes.count};
     gather(graph, &node);

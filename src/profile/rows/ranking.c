@@ -33,6 +33,13 @@ struct contender {
     const struct contest *tie_breaker; /* NULL where the weight is all that is measured */
 };
 
+/* What tells rows of equal weight apart, gathered so that a comparison need not visit them. */
+struct tie_facts {
+    const struct context *context;
+    uint64_t self; /* of the first member */
+    uint16_t height;
+};
+
 struct contest {
     struct job job;
     const struct section *section;
@@ -42,6 +49,7 @@ struct contest {
     struct arena arena;
     struct ranked_kind *ranked_kinds;
     struct contender *contenders;
+    struct tie_facts *ties; /* by row */
     size_t part_count;
 };
 
@@ -53,12 +61,13 @@ static inline bool kind_ranks_before(const struct ranked_kind *a, const struct r
 DEFINE_SORT(sort_kinds, struct ranked_kind, kind_ranks_before);
 
 /* Rows of equal Children are often one chain of calls. They stay together, in the order of the graphs. */
-static int compare_in_chain(const struct profile_options *options, const struct row *a, const struct row *b)
+static int compare_in_chain(const struct profile_options *options, const struct tie_facts *a,
+                            const struct tie_facts *b)
 {
-    if (a->key.context != b->key.context)
-        return sort_order_compare(&options->sort, &(struct subject){.context = a->key.context},
-                                  &(struct subject){.context = b->key.context});
-    const int difference = COMPARE(a->stacks ? a->stacks->height : 0, b->stacks ? b->stacks->height : 0);
+    if (a->context != b->context)
+        return sort_order_compare(&options->sort, &(struct subject){.context = a->context},
+                                  &(struct subject){.context = b->context});
+    const int difference = COMPARE(a->height, b->height);
     return options->order == CALLER_FIRST ? -difference : difference;
 }
 
@@ -66,12 +75,14 @@ static int compare_in_chain(const struct profile_options *options, const struct 
 static int compare_measures(const struct contest *contest, uint32_t first, uint32_t second)
 {
     const struct profile_options *options = contest->options;
-    const struct row *a = &contest->section->rows.items[first];
-    const struct row *b = &contest->section->rows.items[second];
+    const struct row *rows = contest->section->rows.items;
+    const struct tie_facts *a = &contest->ties[first];
+    const struct tie_facts *b = &contest->ties[second];
     const size_t member_count = contest->section->members.count;
     int difference = options->children && options->graphs ? compare_in_chain(options, a, b) : 0;
-    for (size_t at = 0; at < member_count && !difference; at++)
-        difference = COMPARE(b->shares[at].self.period, a->shares[at].self.period);
+    difference = difference ? difference : COMPARE(b->self, a->self);
+    for (size_t at = 1; at < member_count && !difference; at++)
+        difference = COMPARE(rows[second].shares[at].self.period, rows[first].shares[at].self.period);
     return difference;
 }
 
@@ -108,6 +119,7 @@ static void enter_rows(struct contest *contest)
     const bool has_addresses = contest->options->branches || contest->options->sort.facts & FACTS_OF_ADDRESS;
     const size_t lead = section_lead(section);
     contest->contenders = NEW_ARRAY(struct contender, section->rows.count);
+    contest->ties = has_more_measures ? NEW_ARRAY(struct tie_facts, section->rows.count) : NULL;
     for (uint32_t at = 0; at < section->rows.count; at++) {
         const struct row *row = &section->rows.items[at];
         const struct subject key = kind_of(contest, row->key);
@@ -116,6 +128,9 @@ static void enter_rows(struct contest *contest)
         struct kind *kind =
             has_addresses ? kind_table_intern(&contest->kinds, &key, NULL) : &ARRAY_LAST(&contest->kinds);
         kind->specimen = row;
+        if (has_more_measures)
+            contest->ties[at] = (struct tie_facts){row->key.context, row->shares->self.period,
+                                                   row->stacks ? row->stacks->height : 0};
         contest->contenders[at] = (struct contender){
             .weight = share_weight(&row->shares[lead], contest->options),
             .source = row->key.branch ? row->key.branch->from.offset : 0,
@@ -212,6 +227,7 @@ void ranking_make(struct section *section, const struct profile_options *options
     ARRAY_FOR_EACH (kind, &contest.kinds)
         ARRAY_PUSH(&section->specimens, kind->specimen);
     free(contest.contenders);
+    free(contest.ties);
     kind_table_deinit(&contest.kinds);
     branch_facts_table_deinit(&contest.sources);
     arena_deinit(&contest.arena);

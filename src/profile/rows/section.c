@@ -3,8 +3,8 @@
 void section_deinit(struct section *section)
 {
     ARRAY_FOR_EACH (row, &section->rows)
-        if (row->stacks)
-            ARRAY_FREE(&row->stacks->visits);
+        if (row->stacks && row->stacks->visits.count > 1)
+            free(row->stacks->visits.items);
     ARRAY_FREE(&section->members);
     row_table_deinit(&section->rows);
     free(section->ranking);
@@ -22,10 +22,20 @@ struct row *section_row(struct section *section, const struct subject *subject)
 
 void section_add_visit(struct section *section, struct row *row, struct visit visit, uint16_t height)
 {
-    if (!row->stacks)
+    if (!row->stacks) {
         row->stacks = ARENA_NEW(&section->arena, struct row_stacks);
-    ARRAY_PUSH(&row->stacks->visits, visit);
-    row->stacks->height = MAX(row->stacks->height, height);
+        *row->stacks = (struct row_stacks){{&row->stacks->first, 1}, visit, height};
+        return;
+    }
+    struct row_stacks *stacks = row->stacks;
+    const size_t count = stacks->visits.count++;
+    if (!(count & (count - 1))) {
+        stacks->visits.items =
+            memory_resize(count > 1 ? stacks->visits.items : NULL, 2 * count, sizeof visit);
+        stacks->visits.items[0] = stacks->first;
+    }
+    stacks->visits.items[count] = visit;
+    stacks->height = MAX(stacks->height, height);
 }
 
 size_t section_lead(const struct section *section)

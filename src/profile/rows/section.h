@@ -26,8 +26,12 @@ enum { NO_POSITION = UINT16_MAX };
 
 /* What a row's graph is built from. Only a section's first event has graphs. */
 struct row_stacks {
-    ARRAY(struct visit) visits;
-    uint16_t height; /* the longest path in the graph */
+    struct {
+        struct visit *items; /* `first` alone, or else as many on the heap as the next power of two */
+        uint32_t count;
+    } visits;
+    struct visit first; /* most rows of a large profile have no other */
+    uint16_t height;    /* the longest path in the graph */
 };
 
 struct row {
