@@ -73,16 +73,39 @@ static size_t decimal_length(uint64_t value)
     return length;
 }
 
+/* The eight digits of a value below 10^8, with the first in the lowest byte. Each step halves all groups of
+ * digits at once, and divides by multiplying. */
+static inline uint64_t decimal_digits(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* Appends the last `length` of eight digits. The store overshoots into reserved room. */
+static inline void append_digits(struct text *text, uint64_t digits, size_t length)
+{
+    const uint64_t characters = htole64((digits + 0x3030303030303030) >> 8 * (sizeof digits - length));
+    ARRAY_RESERVE(text, sizeof characters);
+    memcpy(text->items + text->count, &characters, sizeof characters);
+    text->count += length;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): twice at most
 void text_unsigned(struct text *text, uint64_t value, size_t width, char padding)
 {
-    const size_t length = decimal_length(value);
+    enum { GROUP_DIGITS = 8, GROUP = 100000000 };
+    if (UNLIKELY(value >= GROUP)) {
+        text_unsigned(text, value / GROUP, width - MIN(width, GROUP_DIGITS), padding);
+        append_digits(text, decimal_digits((uint32_t)(value % GROUP)), GROUP_DIGITS);
+        return;
+    }
+    const uint64_t digits = decimal_digits((uint32_t)value);
+    const size_t length = GROUP_DIGITS - (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
     pad(text, length, width, padding);
-    ARRAY_RESERVE(text, length);
-    text->count += length;
-    char *digit = text->items + text->count;
-    do
-        *--digit = (char)('0' + value % 10);
-    while (value /= 10);
+    append_digits(text, digits, length);
 }
 
 void text_signed(struct text *text, int64_t value, size_t width)

@@ -13,7 +13,6 @@ enum { PIECE_SIZE = 1 << 12 };
 
 /* The lines from one address up to the next piece's. */
 struct piece {
-    uint64_t address;
     size_t offset;
     struct once once;
     struct kallsyms *kallsyms; /* NULL if the lines name nothing */
@@ -24,6 +23,7 @@ struct kallsyms_index {
     char *text; /* mapped */
     size_t size;
     ARRAY(struct piece) pieces;
+    ARRAY(uint64_t) addresses; /* at which they start; apart, so that a search stays in the cache */
 };
 
 static size_t next_line(const struct kallsyms_index *index, size_t offset)
@@ -58,12 +58,13 @@ static size_t next_piece(const struct kallsyms_index *index, size_t offset)
 static bool cut_into_pieces(struct kallsyms_index *index)
 {
     ARRAY_PUSH(&index->pieces, (struct piece){.once = ONCE_INITIALIZER});
+    ARRAY_PUSH(&index->addresses, 0);
     for (size_t line = 0; (line = next_piece(index, line)) < index->size && !is_in_module(index, line);) {
         const uint64_t address = address_at(index, line);
-        if (address <= ARRAY_LAST(&index->pieces).address)
+        if (address <= ARRAY_LAST(&index->addresses))
             return false;
-        ARRAY_PUSH(&index->pieces,
-                   (struct piece){.address = address, .offset = line, .once = ONCE_INITIALIZER});
+        ARRAY_PUSH(&index->pieces, (struct piece){.offset = line, .once = ONCE_INITIALIZER});
+        ARRAY_PUSH(&index->addresses, address);
     }
     return true;
 }
@@ -95,6 +96,7 @@ void kallsyms_index_close(struct kallsyms_index *index)
         kallsyms_destroy(piece->kallsyms);
     }
     ARRAY_FREE(&index->pieces);
+    ARRAY_FREE(&index->addresses);
     munmap(index->text, index->size);
     free(index);
 }
@@ -132,6 +134,9 @@ uint64_t kallsyms_index_address_of(struct kallsyms_index *index, const char *nam
 
 const struct symbol_table *kallsyms_index_table(struct kallsyms_index *index, uint64_t address)
 {
-    const size_t after = PARTITION_POINT(at, index->pieces.count, index->pieces.items[at].address <= address);
-    return parsed_piece(index, after - 1)->table;
+    /* No step branches on its comparison, which no processor could predict. */
+    size_t last = 0;
+    for (size_t count = index->addresses.count; count > 1; count -= count / 2)
+        last += index->addresses.items[last + count / 2] <= address ? count / 2 : 0;
+    return parsed_piece(index, last)->table;
 }

@@ -4,11 +4,22 @@
 
 #include "base/sort.h"
 
-void address_space_deinit(struct address_space *space)
+/* Moves a list to new memory, with free places before it and after it. */
+static void move_list(struct mapping_list *list, size_t before, size_t after, struct arena *arena)
 {
-    if (space->live.items)
-        free(space->live.items - space->headroom);
-    ARRAY_FREE(&space->retired);
+    struct mapping **places =
+        arena_allocate(arena, (before + list->count + after) * sizeof(struct mapping *));
+    if (list->count)
+        memcpy(places + before, list->items, list->count * sizeof(struct mapping *));
+    list->items = places + before;
+    list->capacity = list->count + after;
+}
+
+static void append(struct mapping_list *list, struct mapping *mapping, struct arena *arena)
+{
+    if (list->count == list->capacity)
+        move_list(list, 0, MAX(list->count, 4), arena);
+    list->items[list->count++] = mapping;
 }
 
 static struct mapping *create_mapping(struct image_mapping range, uint64_t since, uint64_t moment,
@@ -34,27 +45,19 @@ static bool already_shows(const struct mapping *mapping, struct image_mapping ra
 
 /* Leaves room at both ends of the live mappings: mmap() hands out falling addresses, and /proc lists rising
  * ones. */
-static void centre(struct address_space *space)
+static void centre(struct address_space *space, struct arena *arena)
 {
-    const size_t count = space->live.count;
-    const size_t room = count / 2 + 4;
-    struct mapping **places = NEW_ARRAY(struct mapping *, count + 2 * room);
-    if (space->live.items) {
-        memcpy(places + room, space->live.items, count * sizeof(struct mapping *));
-        free(space->live.items - space->headroom);
-    }
-    space->headroom = room;
-    space->live.items = places + room;
-    space->live.capacity = count + room;
+    space->headroom = space->live.count / 2 + 6;
+    move_list(&space->live, space->headroom, space->headroom, arena);
 }
 
 /* Puts `count` pieces in the place of the live mappings from `first` to before `last`, moving the shorter
  * side. */
 static void splice(struct address_space *space, size_t first, size_t last, struct mapping *const *pieces,
-                   size_t count)
+                   size_t count, struct arena *arena)
 {
     if (MIN(space->headroom, space->live.capacity - space->live.count) <= count)
-        centre(space);
+        centre(space, arena);
     struct mapping **live = space->live.items;
     const size_t growth = count - (last - first); /* it wraps where they shrink */
     if (first < space->live.count - last) {
@@ -82,7 +85,7 @@ static size_t adopt(struct address_space *space, uint64_t start, uint64_t end, s
         if (place < space->live.count && space->live.items[place]->range.start < original->range.end)
             continue;
         struct mapping *copy = create_mapping(original->range, original->since, space->born, arena);
-        splice(space, place, place, &copy, 1);
+        splice(space, place, place, &copy, 1, arena);
         space->unadopted--;
     }
     return at - first;
@@ -100,7 +103,7 @@ static void replace(struct address_space *space, struct image_mapping range, uin
     size_t last = first;
     for (; last < space->live.count && space->live.items[last]->range.start < range.end; last++) {
         lifetime_finish(&space->live.items[last]->lifetime, moment);
-        ARRAY_PUSH(&space->retired, space->live.items[last]);
+        append(&space->retired, space->live.items[last], arena);
     }
 
     struct image_mapping below = first < last ? space->live.items[first]->range : range;
@@ -115,7 +118,7 @@ static void replace(struct address_space *space, struct image_mapping range, uin
     for (size_t at = 0; at < COUNT_OF(parts); at++)
         if (parts[at].image && parts[at].start < parts[at].end)
             pieces[count++] = create_mapping(parts[at], since[at], moment, arena);
-    splice(space, first, last, pieces, count);
+    splice(space, first, last, pieces, count, arena);
 }
 
 size_t address_space_map(struct address_space *space, struct image_mapping range, uint64_t moment,
@@ -130,25 +133,25 @@ void address_space_renew(struct address_space *space, uint64_t moment, struct ar
 {
     ARRAY_FOR_EACH (mapping, &space->live) {
         lifetime_finish(&(*mapping)->lifetime, moment);
-        ARRAY_PUSH(&space->retired, *mapping);
+        append(&space->retired, *mapping, arena);
         *mapping = create_mapping((*mapping)->range, (*mapping)->since, moment, arena);
     }
 }
 
-void address_space_bequeath(struct address_space *parent, struct address_space *bequest)
+void address_space_bequeath(struct address_space *parent, struct address_space *bequest, struct arena *arena)
 {
     struct mapping *const *inherited = parent->unadopted ? parent->inherited->live.items : NULL;
     const size_t count = parent->unadopted ? parent->inherited->live.count : 0;
     size_t next = 0;
-    ARRAY_RESERVE(&bequest->live, address_space_count(parent));
+    move_list(&bequest->live, 0, address_space_count(parent), arena);
     ARRAY_FOR_EACH (own, &parent->live) {
         for (; next < count && inherited[next]->range.start < (*own)->range.end; next++)
             if (inherited[next]->range.end <= (*own)->range.start)
-                ARRAY_PUSH(&bequest->live, inherited[next]);
-        ARRAY_PUSH(&bequest->live, *own);
+                append(&bequest->live, inherited[next], arena);
+        append(&bequest->live, *own, arena);
     }
     for (; next < count; next++)
-        ARRAY_PUSH(&bequest->live, inherited[next]);
+        append(&bequest->live, inherited[next], arena);
     parent->bequest = bequest;
 }
 
@@ -166,10 +169,10 @@ void address_space_copy_recent(struct address_space *space, const struct address
     space->born = original->born;
     space->unadopted = original->unadopted;
     ARRAY_FOR_EACH (mapping, &original->live)
-        ARRAY_PUSH(&space->live, arena_copy(arena, *mapping, sizeof **mapping));
+        append(&space->live, arena_copy(arena, *mapping, sizeof **mapping), arena);
     ARRAY_FOR_EACH (mapping, &original->retired)
         if (lifetime_end(&(*mapping)->lifetime) > moment)
-            ARRAY_PUSH(&space->retired, arena_copy(arena, *mapping, sizeof **mapping));
+            append(&space->retired, arena_copy(arena, *mapping, sizeof **mapping), arena);
 }
 
 const struct mapping *address_space_find(struct address_space *space, uint64_t address, uint64_t moment,

@@ -12,16 +12,22 @@ struct mapping {
     uint64_t since; /* when the image came here; the lifetime starts anew whenever the mapping is cut */
 };
 
+struct mapping_list {
+    struct mapping **items;
+    size_t count;
+    size_t capacity;
+};
+
 /*
- * A zeroed space is empty.
+ * A zeroed space is empty. All its memory is in the arenas that it is given.
  *
  * A fork copies no maps. The child points to a *bequest*, a space that never changes and that its siblings
  * share, and *adopts* a map from there when it is first found or overwritten. So each mapping that is handed
  * out belongs to one space, which can end its lifetime.
  */
 struct address_space {
-    ARRAY(struct mapping *) live;          /* disjoint, by address */
-    ARRAY(struct mapping *) retired;       /* by the moment at which they ended */
+    struct mapping_list live;              /* disjoint, by address */
+    struct mapping_list retired;           /* by the moment at which they ended */
     size_t headroom;                       /* free places before `live.items`, in the same allocation */
     const struct address_space *inherited; /* holds wherever no live mapping is; may be NULL */
     const struct address_space *bequest;   /* for the next child; NULL once the maps change */
@@ -44,8 +50,6 @@ static inline bool address_space_is_steady_since(const struct address_space *spa
     return atomic_load_explicit(&space->changed, memory_order_relaxed) <= moment && !address_space_jit(space);
 }
 
-void address_space_deinit(struct address_space *space);
-
 static inline size_t address_space_count(const struct address_space *space)
 {
     return space->live.count + space->unadopted;
@@ -60,7 +64,7 @@ size_t address_space_map(struct address_space *space, struct image_mapping range
 void address_space_renew(struct address_space *space, uint64_t moment, struct arena *arena);
 
 /* Makes an empty space the bequest of the maps that `parent` has now. */
-void address_space_bequeath(struct address_space *parent, struct address_space *bequest);
+void address_space_bequeath(struct address_space *parent, struct address_space *bequest, struct arena *arena);
 
 /* Gives an empty space the maps of a bequest. */
 void address_space_inherit(struct address_space *space, const struct address_space *bequest, uint64_t moment);

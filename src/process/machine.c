@@ -1,7 +1,6 @@
 #include "process/machine.h"
 
-#include <stdio.h>
-
+#include "base/text.h"
 #include "process/machine_state.h"
 
 /* A fork after a change lists its parent's maps anew, so without a limit a small recording could ask for any
@@ -46,8 +45,6 @@ struct machine *machine_create(struct image_set *images, struct string_pool *com
 
 void machine_destroy(struct machine *machine)
 {
-    ARRAY_FOR_EACH (space, &machine->spaces)
-        address_space_deinit(*space);
     ARRAY_FREE(&machine->spaces);
     ARRAY_FOR_EACH (index, &machine->jit_indexes)
         jit_index_destroy(*index);
@@ -64,9 +61,10 @@ void machine_destroy(struct machine *machine)
 
 static const char *stand_in_name(struct machine *machine, int32_t tid)
 {
-    char name[sizeof ":-2147483648"];
-    snprintf(name, sizeof name, ":%d", tid);
-    return string_pool_intern(machine->comms, tid == 0 ? "swapper" : name);
+    AUTO_TEXT struct text name = {0};
+    text_character(&name, ':');
+    text_signed(&name, tid, 0);
+    return string_pool_intern(machine->comms, tid == 0 ? "swapper" : text_terminate(&name));
 }
 
 /* Every history starts with a nameless thread at moment 0, whoever asks first, so answers do not depend on
@@ -166,7 +164,7 @@ static bool bequeath(struct machine *machine, struct address_space *parent)
     lock_maps(parent);
     const bool fits = count_inherited(machine, address_space_count(parent));
     if (fits)
-        address_space_bequeath(parent, machine_create_space(machine));
+        address_space_bequeath(parent, machine_create_space(machine), &machine->arena);
     unlock_maps(parent);
     return fits;
 }

@@ -152,8 +152,6 @@ bool machine_forget(struct machine *machine, uint64_t moment)
     drop_unused_indexes(machine);
     moved_table_deinit(&mover.spaces);
 
-    ARRAY_FOR_EACH (space, &old.spaces)
-        address_space_deinit(*space);
     ARRAY_FREE(&old.spaces);
     thread_table_deinit(&old.threads);
     string_pool_deinit(&old_comms);

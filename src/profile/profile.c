@@ -26,6 +26,7 @@ struct merger {
     struct tally **tallies;
     size_t tally_count;
     struct seat *seats; /* by event index */
+    uint8_t address_digits;
     struct task_name_table task_names;
     struct image_name_table images;
     uint32_t **place_numbers; /* for each tally, from its own to the profile's */
@@ -112,7 +113,7 @@ static const struct context *intern_context(struct merger *merger, struct contex
     if (added) {
         context.thread_name = keep_string(profile, find_task_name(merger, FACT_THREAD, context.tid));
         context.process_name = keep_string(profile, find_task_name(merger, FACT_PROCESS, context.pid));
-        context.address_digits = address_digits(profile->recording);
+        context.address_digits = merger->address_digits;
         known->key = arena_copy(&profile->arena, &context, sizeof context);
     }
     return known->key;
@@ -314,6 +315,7 @@ struct profile *profile_merge(struct session *session, const struct profile_opti
     tallies[0]->traces = (struct string_pool){0};
 
     struct merger merger = {.profile = profile, .tallies = tallies, .tally_count = count};
+    merger.address_digits = address_digits(profile->recording);
     seat_events(&merger);
     for (size_t at = 0; at < count; at++)
         ARRAY_FOR_EACH (name, &tallies[at]->task_names)

@@ -1,5 +1,6 @@
 #include "profile/tree/call_tree.h"
 
+#include "base/bucket_sort.h"
 #include "base/sort.h"
 #include "base/workers.h"
 #include "profile/tree/call_tree_part.h"
@@ -8,7 +9,7 @@ struct tree_sink {
     struct sink sink;
     const struct call_tree_options *options;
     struct call_tree_part *part;
-    ARRAY(struct tree_sample) timeline; /* `stack` is a leaf of the part, and `thread` is not set */
+    ARRAY(struct tree_sample) timeline; /* `stack` is the part's number, and `thread` is not set */
 };
 
 void call_tree_deinit(struct call_tree *tree)
@@ -50,18 +51,36 @@ static bool sample_before(const struct tree_sample *a, const struct tree_sample 
 
 DEFINE_SORT(sort_samples, struct tree_sample, sample_before);
 
+static inline size_t thread_of(const struct tree_sample *sample)
+{
+    return sample->thread;
+}
+
+DEFINE_BUCKET_SORT(sort_by_thread, struct tree_sample, thread_of);
+
 static void merge_timelines(struct call_tree *tree, struct sink *const *sinks, size_t count)
 {
+    ARRAY(struct tree_sample) all = {0};
     for (size_t at = 0; at < count; at++) {
         struct tree_sink *worker = CONTAINER_OF(sinks[at], struct tree_sink, sink);
+        ARRAY_RESERVE(&all, worker->timeline.count);
         ARRAY_FOR_EACH (sample, &worker->timeline) {
             sample->stack = worker->part->merged[sample->stack];
             sample->thread = tree->stacks.items[sample->stack].thread;
-            ARRAY_PUSH(&tree->timeline, *sample);
+            ARRAY_PUSH(&all, *sample);
         }
         ARRAY_FREE(&worker->timeline);
     }
-    sort_samples(tree->timeline.items, tree->timeline.count);
+    ARRAY_RESERVE(&tree->timeline, all.count);
+    tree->timeline.count = all.count;
+    struct tree_sample *samples = tree->timeline.items;
+    sort_by_thread(samples, all.items, all.count, tree->threads.count);
+    ARRAY_FREE(&all);
+    for (size_t start = 0, end = 0; start < tree->timeline.count; start = end) {
+        while (end < tree->timeline.count && samples[end].thread == samples[start].thread)
+            end++;
+        sort_samples(samples + start, end - start);
+    }
 }
 
 bool call_tree_read(struct call_tree *tree, struct session *session, const struct filter *filter,
@@ -74,7 +93,7 @@ bool call_tree_read(struct call_tree *tree, struct session *session, const struc
         struct tree_sink *worker = NEW(struct tree_sink);
         worker->sink.take_sample = take_sample;
         worker->options = options;
-        worker->part = parts[at] = call_tree_part_create(options->detail);
+        worker->part = parts[at] = call_tree_part_create(options->detail, options->thread_ids);
         sinks[at] = &worker->sink;
     }
     const struct pass pass = {

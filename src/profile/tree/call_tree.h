@@ -21,7 +21,10 @@ enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT, CODE_UNKNOWN };
 struct call_tree_options {
     const struct event *event; /* the only one to keep, or NULL */
     enum tree_detail detail;
-    bool thread_ids; /* keep threads of one name apart */
+
+    /* Keeps threads of one name apart. They may be thousands that do the same, so they share the nodes: the
+     * tree has one root, whose label means nothing. */
+    bool thread_ids;
     bool timeline;
 };
 
@@ -49,7 +52,7 @@ struct tree_node {
     uint32_t label;  /* an index into `threads` at depth 0, and otherwise into `frames` */
 };
 
-/* The samples that were taken at one node, which is never a thread. */
+/* The samples that one thread took at one node, which is never at depth 0. */
 struct tree_stack {
     uint32_t node;
     uint32_t thread;
@@ -68,7 +71,7 @@ struct call_tree {
     ARRAY(struct tree_frame) frames;
     ARRAY(struct tree_thread) threads;  /* by event, pid, tid and name */
     ARRAY(struct tree_node) nodes;      /* each is directly followed by its descendants */
-    ARRAY(struct tree_stack) stacks;    /* by node */
+    ARRAY(struct tree_stack) stacks;    /* by thread and then by node */
     ARRAY(struct tree_sample) timeline; /* by thread and then by time; empty unless it was asked for */
     struct arena names;
 };

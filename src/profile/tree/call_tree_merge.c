@@ -1,4 +1,5 @@
 /* Joins the workers' parts into one sorted call tree. */
+#include "base/bucket_sort.h"
 #include "base/sort.h"
 #include "base/workers.h"
 #include "profile/tree/call_tree_part.h"
@@ -181,7 +182,10 @@ static inline void add_shoot(struct merge *merge, struct shoot shoot, uint32_t t
         end_stack(merge->tree, source, shoot.node, thread);
         return;
     }
-    shoot.wanted.label = shoot.wanted.depth ? source->frames[step] : source->threads[step];
+    if (shoot.wanted.depth)
+        shoot.wanted.label = source->frames[step];
+    else
+        shoot.wanted.label = source->part->shares_nodes ? 0 : source->threads[step];
     ARRAY_PUSH(&merge->shoots, shoot);
 }
 
@@ -256,6 +260,70 @@ static void merge_nodes(struct merge *merge)
     }
 }
 
+/* A worker's share, with the numbers of the whole. */
+struct claim {
+    uint32_t stack; /* as of all threads together */
+    uint32_t thread;
+    uint32_t source;
+    uint32_t share;
+};
+
+static inline size_t stack_of(const struct claim *claim)
+{
+    return claim->stack;
+}
+
+static inline size_t thread_of(const struct claim *claim)
+{
+    return claim->thread;
+}
+
+DEFINE_BUCKET_SORT(sort_by_stack, struct claim, stack_of);
+DEFINE_BUCKET_SORT(sort_by_thread, struct claim, thread_of);
+
+/* Returns them by thread and then by stack. */
+static struct claim *list_claims(const struct merge *merge, size_t count)
+{
+    struct claim *claims = NEW_ARRAY(struct claim, count);
+    struct claim *next = claims;
+    for (uint32_t number = 0; number < merge->sources.count; number++) {
+        const struct source *source = &merge->sources.items[number];
+        const struct call_tree_part *part = source->part;
+        for (uint32_t at = 0; at < part->shares.count; at++) {
+            const uint64_t key = part->shares.items[at].key;
+            *next++ = (struct claim){part->merged[(uint32_t)key], source->threads[key >> 32], number, at};
+        }
+    }
+    AUTO_FREE struct claim *by_stack = NEW_ARRAY(struct claim, count);
+    sort_by_stack(by_stack, claims, count, merge->tree->stacks.count);
+    sort_by_thread(claims, by_stack, count, merge->tree->threads.count);
+    return claims;
+}
+
+/* Replaces the stacks of all threads together by those of each. */
+static void share_out(struct merge *merge)
+{
+    struct call_tree *tree = merge->tree;
+    size_t count = 0;
+    ARRAY_FOR_EACH (source, &merge->sources)
+        count += source->part->shares.count;
+    AUTO_FREE struct claim *claims = list_claims(merge, count);
+    ARRAY_FOR_EACH (source, &merge->sources)
+        source->part->merged =
+            memory_resize(source->part->merged, source->part->shares.count, sizeof(uint32_t));
+    AUTO_FREE struct tree_stack *joint = tree->stacks.items;
+    memset(&tree->stacks, 0, sizeof tree->stacks);
+    ARRAY_RESERVE(&tree->stacks, count);
+    for (const struct claim *claim = claims; claim != claims + count; claim++) {
+        if (claim == claims || claim->thread != claim[-1].thread || claim->stack != claim[-1].stack)
+            ARRAY_PUSH(&tree->stacks,
+                       (struct tree_stack){.node = joint[claim->stack].node, .thread = claim->thread});
+        const struct call_tree_part *part = merge->sources.items[claim->source].part;
+        sum_add(&ARRAY_LAST(&tree->stacks).sum, part->shares.items[claim->share].sum);
+        part->merged[claim->share] = (uint32_t)tree->stacks.count - 1;
+    }
+}
+
 /* What each part can do by itself. */
 static void prepare(struct job *job, size_t index)
 {
@@ -273,6 +341,8 @@ void call_tree_merge(struct call_tree *tree, struct call_tree_part *const *parts
     merge_frames(&merge);
     merge_threads(&merge);
     merge_nodes(&merge);
+    if (parts[0]->shares_nodes)
+        share_out(&merge);
     ARRAY_FOR_EACH (source, &merge.sources) {
         arena_deinit(&source->names);
         ARRAY_FREE(&source->named);

@@ -87,16 +87,24 @@ uint32_t call_tree_part_add(struct call_tree_part *part, const struct tree_threa
                             const struct sample *sample)
 {
     const uint32_t number = number_thread(part, thread);
-    if (!sample->depth && part->detail != DETAIL_LINES &&
-        ++part->stackless_count > STACKLESS_BEFORE_SHORTCUTS)
-        return add_stackless(part, number, sample);
-    return add_stack(part, number, sample);
+    const uint32_t first_step = part->shares_nodes ? 0 : number;
+    const bool is_stackless = !sample->depth && part->detail != DETAIL_LINES &&
+                              ++part->stackless_count > STACKLESS_BEFORE_SHORTCUTS;
+    const uint32_t leaf =
+        is_stackless ? add_stackless(part, first_step, sample) : add_stack(part, first_step, sample);
+    if (!part->shares_nodes)
+        return leaf;
+    struct leaf_share *share =
+        leaf_share_table_intern(&part->shares, &(uint64_t){(uint64_t)number << 32 | leaf}, NULL);
+    sum_add(&share->sum, sum_of_sample(sample));
+    return (uint32_t)(share - part->shares.items);
 }
 
-struct call_tree_part *call_tree_part_create(enum tree_detail detail)
+struct call_tree_part *call_tree_part_create(enum tree_detail detail, bool shares_nodes)
 {
     struct call_tree_part *part = NEW(struct call_tree_part);
     part->detail = detail;
+    part->shares_nodes = shares_nodes;
     stack_tree_add_root(&part->stacks);
     return part;
 }
@@ -106,6 +114,7 @@ void call_tree_part_destroy(struct call_tree_part *part)
     known_thread_table_deinit(&part->threads);
     place_table_deinit(&part->places);
     stack_tree_deinit(&part->stacks);
+    leaf_share_table_deinit(&part->shares);
     free(part->merged);
     free(part->shortcuts);
     ARRAY_FREE(&part->frame_places);

@@ -21,13 +21,24 @@ struct known_thread {
 
 DEFINE_TABLE(known_thread_table, struct known_thread, tree_thread_hash, tree_threads_equal);
 
+/* The samples of one thread at one leaf. */
+struct leaf_share {
+    uint64_t key; /* the number of the thread, above that of the leaf */
+    struct sum sum;
+};
+
+DEFINE_TABLE(leaf_share_table, struct leaf_share, word_key_hash, word_keys_equal);
+
 /* A stack's steps are the number of its thread, those of its places from the outermost, and STEP_SAMPLED. */
 struct call_tree_part {
     enum tree_detail detail;
+    bool shares_nodes; /* the first step is always 0, and `shares` tells the threads apart */
     struct known_thread_table threads;
     struct place_table places;
     struct stack_tree stacks; /* with one root, and never finished */
-    uint32_t *merged;         /* after the merge, by leaf of `stacks`: an index into the tree's stacks */
+    struct leaf_share_table shares;
+    uint32_t
+        *merged; /* after the merge, by the result of call_tree_part_add(): an index into the tree's stacks */
 
     struct step_list frame_places; /* by frame index: the number of its place plus one, or 0 */
     struct step_list steps;
@@ -35,10 +46,10 @@ struct call_tree_part {
     struct leaf_shortcut *shortcuts; /* NULL until there have been many samples with no stack */
 };
 
-struct call_tree_part *call_tree_part_create(enum tree_detail detail);
+struct call_tree_part *call_tree_part_create(enum tree_detail detail, bool shares_nodes);
 void call_tree_part_destroy(struct call_tree_part *part);
 
-/* Returns the leaf of the sample's stack. */
+/* Returns a number for the sample's thread and stack. */
 uint32_t call_tree_part_add(struct call_tree_part *part, const struct tree_thread *thread,
                             const struct sample *sample);
 

@@ -68,7 +68,7 @@ struct slice_tally *slice_tally_create(const struct event *event, const struct t
     struct slice_tally *tally = NEW(struct slice_tally);
     tally->sink.take_sample = take_sample;
     tally->event = event;
-    tally->stacks = call_tree_part_create(DETAIL_FILES);
+    tally->stacks = call_tree_part_create(DETAIL_FILES, false);
     tally->root = root;
     tally->slicing = EMPTY_SLICING;
     tally->instructions = instruction_counter_create();

@@ -1,5 +1,6 @@
 #include "profile/tree/sliced_profile.h"
 
+#include "base/bucket_sort.h"
 #include "base/sort.h"
 #include "base/workers.h"
 
@@ -39,33 +40,48 @@ static bool thread_before(const struct task_name *a, const struct task_name *b)
 
 DEFINE_SORT(sort_threads, struct task_name, thread_before);
 
-size_t sliced_profile_find_thread(const struct sliced_profile *profile, uint64_t key)
-{
-    return PARTITION_POINT(at, profile->threads.count, profile->threads.items[at].key < key);
-}
-
 static void merge_threads(struct sliced_profile *profile, const struct tallies *tallies)
 {
     struct task_name_table names = {0};
     ARRAY_FOR_EACH (tally, tallies)
         ARRAY_FOR_EACH (name, &(*tally)->thread_names)
             task_names_offer(&names, name);
+    sort_threads(names.items, names.count);
     ARRAY_FOR_EACH (name, &names)
         ARRAY_PUSH(&profile->threads, *name);
     task_name_table_deinit(&names);
-    sort_threads(profile->threads.items, profile->threads.count);
 }
 
+/* For cells of one stack. */
 static inline bool cell_before(const struct cell *a, const struct cell *b)
 {
-    if (a->key.stack != b->key.stack)
-        return a->key.stack < b->key.stack;
     if (a->key.event != b->key.event)
         return a->key.event < b->key.event;
     return a->key.thread != b->key.thread ? a->key.thread < b->key.thread : a->key.slice < b->key.slice;
 }
 
 DEFINE_SORT(sort_cells, struct cell, cell_before);
+
+static inline size_t stack_of(const struct cell *cell)
+{
+    return cell->key.stack;
+}
+
+DEFINE_BUCKET_SORT(sort_by_stack, struct cell, stack_of);
+
+/* Gives the profile its cells, from a list in any order. */
+static void sort_into(struct sliced_profile *profile, const struct cell *unsorted, size_t count)
+{
+    ARRAY_RESERVE(&profile->cells, count);
+    profile->cells.count = count;
+    struct cell *cells = profile->cells.items;
+    sort_by_stack(cells, unsorted, count, profile->stacks.count);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && cells[end].key.stack == cells[start].key.stack)
+            end++;
+        sort_cells(cells + start, end - start);
+    }
+}
 
 /* Doubles the slices `doublings` times, and joins the cells that are then equal. */
 static void join_cells(struct sliced_profile *profile, unsigned doublings)
@@ -104,21 +120,35 @@ static void merge_slicings(struct sliced_profile *profile, const struct tallies 
     }
 }
 
+/* Cells that were made in a row are mostly of one thread, so `guess` is tried first. */
+static size_t find_thread(const struct sliced_profile *profile, uint64_t key, size_t guess)
+{
+    const struct task_name *threads = profile->threads.items;
+    return threads[guess].key == key ? guess
+                                     : PARTITION_POINT(at, profile->threads.count, threads[at].key < key);
+}
+
 static void merge_cells(struct sliced_profile *profile, const struct tallies *tallies)
 {
     merge_slicings(profile, tallies);
     AUTO_FREE uint32_t *positions = list_stacks(profile);
     uint64_t sample_count = 0;
+    size_t thread = 0;
+    struct slice_tally *first = tallies->items[0]; /* which gathers the cells of all */
     ARRAY_FOR_EACH (tally, tallies) {
         ARRAY_FOR_EACH (cell, &(*tally)->cells) {
             cell->key.stack = positions[(*tally)->stacks->merged[cell->key.stack]];
             cell->key.slice >>= profile->slicing.shift - (*tally)->slicing.shift;
+            cell->key.thread = thread = find_thread(profile, cell->key.thread, thread);
             sample_count += cell->sum.samples;
-            ARRAY_PUSH(&profile->cells, *cell);
+            if (*tally != first)
+                ARRAY_PUSH(&first->cells, *cell);
         }
-        ARRAY_FREE(&(*tally)->cells);
+        if (*tally != first)
+            ARRAY_FREE(&(*tally)->cells);
     }
-    sort_cells(profile->cells.items, profile->cells.count);
+    sort_into(profile, first->cells.items, first->cells.count);
+    ARRAY_FREE(&first->cells);
     join_cells(profile, 0);
     while (is_too_fine(profile, sample_count))
         join_cells(profile, 1);

@@ -11,7 +11,7 @@ struct sliced_profile {
     struct call_tree tree;           /* with DETAIL_FILES, and one root for all threads and events */
     struct step_list stacks;         /* the nodes with samples, each after those below it */
     ARRAY(struct task_name) threads; /* by key */
-    ARRAY(struct cell) cells;        /* by stack, event, thread and slice */
+    ARRAY(struct cell) cells;        /* by stack, event, thread (a position in `threads`) and slice */
     struct slicing slicing;
     struct instruction_counts instructions;
     struct branch_counts *branches;
@@ -21,6 +21,3 @@ struct sliced_profile {
 bool sliced_profile_read(struct sliced_profile *profile, struct session *session, const struct filter *filter,
                          const struct event *event, struct error *error);
 void sliced_profile_deinit(struct sliced_profile *profile);
-
-/* The position of the thread of a cell. */
-size_t sliced_profile_find_thread(const struct sliced_profile *profile, uint64_t key);

@@ -10,7 +10,7 @@
 #include "profile/rows/tally.h"
 #include "view/export/stacks.h"
 
-enum { COST_OF_THREAD = 32, COST_OF_STINT = 32768 }; /* a node or a sample costs 1 */
+enum { COST_OF_STACK = 4, COST_OF_THREAD = 32, COST_OF_STINT = 32768 }; /* a sample costs 1 */
 
 struct resource {
     uint64_t key; /* the number of a binary */
@@ -26,11 +26,23 @@ struct track_count {
 
 DEFINE_TABLE(track_table, struct track_count, word_key_hash, word_keys_equal);
 
-/* Where a thread's nodes and samples start. */
+/* Where a thread's stacks and samples start. */
 struct track {
-    size_t node;
+    size_t stack;
     size_t sample;
     unsigned earlier; /* tracks with its tid */
+};
+
+/* A row of a thread's table of stacks. */
+struct prefix {
+    uint32_t frame; /* the tree's number */
+    int32_t parent; /* a row, or -1 */
+};
+
+/* A node of the tree, and its row. */
+struct crumb {
+    uint32_t node;
+    int32_t row;
 };
 
 struct writer {
@@ -42,8 +54,10 @@ struct writer {
     struct task_name_table process_names;
 
     /* Of the thread that is being written. */
-    size_t first_node; /* the one after its own */
-    size_t end_node;
+    size_t first_stack;
+    ARRAY(struct prefix) rows;
+    ARRAY(int32_t) stack_rows; /* from `first_stack` on */
+    ARRAY(struct crumb) path;  /* to the newest row, by depth */
     size_t first_sample;
     size_t end_sample;
     ARRAY(uint32_t) frames;  /* the tree's numbers for those that it uses */
@@ -57,23 +71,28 @@ static void write_milliseconds(struct text *output, uint64_t nanoseconds)
     text_unsigned(output, nanoseconds % MILLISECOND, 6, '0');
 }
 
-static void open_table(struct text *output, const char *name, size_t length)
+/* These write dozens of keys for each thread, and are inlined so that each is copied as a constant. */
+
+static inline void open_table(struct text *output, const char *name, size_t length)
 {
-    json_open(json_key(output, name), '{');
-    json_add_unsigned(json_key(output, "length"), length);
+    text_string(output, ",\"");
+    text_string(output, name);
+    text_string(output, "\":{\"length\":");
+    text_unsigned(output, length, 0, ' ');
 }
 
-static void write_constant_column(struct text *output, const char *name, const char *value, size_t length)
+__attribute__((always_inline)) static inline void write_constant_column(struct text *output, const char *name,
+                                                                        const char *value, size_t length)
 {
-    json_open(json_key(output, name), '[');
-    const size_t start = output->count;
-    const size_t step = strlen(value) + 1;
-    ARRAY_RESERVE(output, step * (length + 1));
-    text_string(output, value);
-    text_character(output, ',');
-    for (size_t done = 1; done < length; done *= 2)
-        text_append(output, output->items + start, step * MIN(done, length - done));
-    output->count = length ? output->count - 1 : start;
+    text_string(output, ",\"");
+    text_string(output, name);
+    text_string(output, "\":[");
+    const size_t size = strlen(value);
+    ARRAY_RESERVE(output, (size + 1) * length);
+    char *end = output->items + output->count;
+    for (size_t at = 0; at < length; at++, end += size + 1)
+        *(char *)mempcpy(end, value, size) = ',';
+    output->count += (size + 1) * length - (length > 0);
     text_character(output, ']');
 }
 
@@ -140,16 +159,18 @@ static void write_strings(const struct writer *writer)
 static void write_identity(const struct writer *writer, const struct tree_thread *thread, unsigned earlier)
 {
     struct text *output = writer->output;
-    AUTO_FREE char *name = call_tree_has_many_events(writer->tree)
-                               ? string_format("%s (%s)", thread->name, thread->event->name)
-                               : string_copy(thread->name);
-    json_add_string(json_key(output, "name"), name);
+    AUTO_FREE char *long_name = call_tree_has_many_events(writer->tree)
+                                    ? string_format("%s (%s)", thread->name, thread->event->name)
+                                    : NULL;
+    json_add_string(json_key(output, "name"), long_name ? long_name : thread->name);
     const uint64_t process = task_name_key(FACT_PROCESS, thread->pid);
     json_add_string(json_key(output, "processName"),
                     task_name_table_find(&writer->process_names, &process)->name);
     const bool is_main = thread->pid == thread->tid && !earlier;
     text_string(json_key(output, "isMainThread"), is_main ? "true" : "false");
-    text_format(json_key(output, "pid"), "\"%d\"", thread->pid);
+    text_string(output, ",\"pid\":\"");
+    text_signed(output, thread->pid, 0);
+    text_character(output, '"');
     if (earlier)
         text_format(json_key(output, "tid"), "\"%d.%u\"", thread->tid, earlier);
     else
@@ -169,8 +190,8 @@ static void write_samples(const struct writer *writer)
     open_table(output, "samples", writer->end_sample - writer->first_sample);
     text_string(output, ",\"weight\":null,\"weightType\":\"samples\",\"stack\":[");
     for (size_t at = writer->first_sample; at < writer->end_sample; at++)
-        json_add_unsigned(output,
-                          tree->stacks.items[tree->timeline.items[at].stack].node - writer->first_node);
+        json_add_unsigned(
+            output, (uint64_t)writer->stack_rows.items[tree->timeline.items[at].stack - writer->first_stack]);
     text_string(output, "],\"time\":[");
     for (size_t at = writer->first_sample; at < writer->end_sample; at++)
         write_milliseconds(output, tree->timeline.items[at].time - writer->start_time);
@@ -186,18 +207,36 @@ static inline uint32_t number_frame(struct writer *writer, uint32_t frame)
     return writer->frame_numbers[frame] - 1;
 }
 
+/* Adds rows for the nodes down to `last` that the thread's stack before did not pass. */
+static void add_rows(struct writer *writer, uint32_t last)
+{
+    const struct tree_node *nodes = writer->tree->nodes.items;
+    const size_t depth = nodes[last].depth;
+    const size_t known = writer->path.count;
+    ARRAY_EXTEND(&writer->path, depth + 1);
+    writer->path.count = depth + 1;
+    struct crumb *path = writer->path.items;
+    size_t at = depth;
+    for (uint32_t node = last; at && (at >= known || path[at].node != node); node = nodes[node].parent)
+        path[at--].node = node;
+    for (; at < depth; at++) {
+        path[at + 1].row = (int32_t)writer->rows.count;
+        ARRAY_PUSH(&writer->rows, (struct prefix){nodes[path[at + 1].node].label, at ? path[at].row : -1});
+    }
+    ARRAY_PUSH(&writer->stack_rows, path[depth].row);
+}
+
 static void write_stacks(struct writer *writer)
 {
     struct text *output = writer->output;
-    const struct tree_node *nodes = writer->tree->nodes.items;
-    open_table(output, "stackTable", writer->end_node - writer->first_node);
+    open_table(output, "stackTable", writer->rows.count);
     text_string(output, ",\"frame\":[");
-    for (size_t at = writer->first_node; at < writer->end_node; at++)
-        json_add_unsigned(output, number_frame(writer, nodes[at].label));
+    ARRAY_FOR_EACH (row, &writer->rows)
+        json_add_unsigned(output, number_frame(writer, row->frame));
     text_string(output, "],\"prefix\":[");
-    for (size_t at = writer->first_node; at < writer->end_node; at++) {
-        if (nodes[at].depth > 1)
-            json_add_unsigned(output, nodes[at].parent - writer->first_node);
+    ARRAY_FOR_EACH (row, &writer->rows) {
+        if (row->parent >= 0)
+            json_add_unsigned(output, (uint64_t)row->parent);
         else
             json_add_string(output, NULL);
     }
@@ -272,20 +311,19 @@ static void write_functions(const struct writer *writer)
     resource_table_deinit(&resources);
 }
 
-/* Threads have their nodes and their samples in the order of their numbers. One more track marks the end. */
+/* Threads have their stacks and their samples in the order of their numbers. One more track marks the end. */
 static struct track *list_tracks(const struct call_tree *tree)
 {
     struct track *tracks = NEW_ARRAY(struct track, tree->threads.count + 1);
     struct track_table counts = {0};
-    for (size_t at = 0, node = 0, sample = 0; at < tree->threads.count; at++) {
+    for (size_t at = 0, stack = 0, sample = 0; at < tree->threads.count; at++) {
         tracks[at].earlier =
             track_table_intern(&counts, &(uint64_t){(uint32_t)tree->threads.items[at].tid}, NULL)->count++;
-        do
-            node++;
-        while (node < tree->nodes.count && tree->nodes.items[node].depth);
+        while (stack < tree->stacks.count && tree->stacks.items[stack].thread == at)
+            stack++;
         while (sample < tree->timeline.count && tree->timeline.items[sample].thread == at)
             sample++;
-        tracks[at + 1] = (struct track){.node = node, .sample = sample};
+        tracks[at + 1] = (struct track){.stack = stack, .sample = sample};
     }
     track_table_deinit(&counts);
     return tracks;
@@ -293,8 +331,10 @@ static struct track *list_tracks(const struct call_tree *tree)
 
 static void write_thread(struct writer *writer, const struct track *tracks, size_t number)
 {
-    writer->first_node = tracks[number].node + 1;
-    writer->end_node = tracks[number + 1].node;
+    writer->first_stack = tracks[number].stack;
+    writer->rows.count = writer->stack_rows.count = writer->path.count = 0;
+    for (size_t at = writer->first_stack; at < tracks[number + 1].stack; at++)
+        add_rows(writer, writer->tree->stacks.items[at].node);
     writer->first_sample = tracks[number].sample;
     writer->end_sample = tracks[number + 1].sample;
     text_string(writer->output, number ? ",\n{" : "\n{");
@@ -333,13 +373,16 @@ static void write_stint(struct job *job, size_t index)
     for (size_t at = stint.start; at < stint.end; at++)
         write_thread(&writer, round->tracks, at);
     round->stints[index].text = stint.text;
+    ARRAY_FREE(&writer.rows);
+    ARRAY_FREE(&writer.stack_rows);
+    ARRAY_FREE(&writer.path);
     ARRAY_FREE(&writer.frames);
     free(writer.frame_numbers);
 }
 
 static size_t cost_before(const struct track *tracks, size_t thread)
 {
-    return tracks[thread].node + tracks[thread].sample + thread * COST_OF_THREAD;
+    return tracks[thread].stack * COST_OF_STACK + tracks[thread].sample + thread * COST_OF_THREAD;
 }
 
 static bool write_threads(const struct writer *writer, struct error *error)

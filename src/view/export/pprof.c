@@ -39,15 +39,20 @@ struct writer {
     struct text message; /* a field of the profile, while it is made */
     struct text inner;   /* a field of that */
     struct text scratch;
+    struct text digits;
     struct string_pool strings;         /* a string's number is its position */
     ARRAY(const struct event *) events; /* those with samples: each has two values */
 };
 
 static inline void put_varint(struct text *text, uint64_t value)
 {
+    enum { MOST_BYTES = 10 };
+    ARRAY_RESERVE(text, MOST_BYTES);
+    char *end = text->items + text->count;
     for (; value >= 0x80; value >>= 7)
-        text_character(text, (char)(value | 0x80));
-    text_character(text, (char)value);
+        *end++ = (char)(value | 0x80);
+    *end++ = (char)value;
+    text->count = (size_t)(end - text->items);
 }
 
 static void put_number(struct text *text, unsigned field, uint64_t value)
@@ -74,8 +79,12 @@ static uint64_t number_string(struct writer *writer, const char *string)
 {
     writer->scratch.count = 0;
     export_valid_text(&writer->scratch, string ? string : "");
-    const char *kept = string_pool_intern(&writer->strings, text_terminate(&writer->scratch));
-    return (uint64_t)(string_table_find(&writer->strings.table, &kept) - writer->strings.table.items);
+    const char *valid = text_terminate(&writer->scratch);
+    bool added;
+    struct pooled_string *entry = string_table_intern(&writer->strings.table, &valid, &added);
+    if (added)
+        entry->key = arena_copy_string(&writer->strings.arena, valid);
+    return (uint64_t)(entry - writer->strings.table.items);
 }
 
 static void put_sample_type(struct writer *writer, const char *name, const char *unit)
@@ -114,14 +123,19 @@ static void put_label(struct writer *writer, struct text *labels, const char *ke
 }
 
 /* Ids are strings, because pprof takes a number for an amount, and scales it. */
+static void put_id_label(struct writer *writer, struct text *labels, const char *key, int32_t id)
+{
+    writer->digits.count = 0;
+    text_signed(&writer->digits, id, 0);
+    put_label(writer, labels, key, text_terminate(&writer->digits));
+}
+
 static void make_labels(struct writer *writer, const struct tree_thread *thread, struct text *labels)
 {
-    AUTO_FREE char *pid = string_format("%d", thread->pid);
-    AUTO_FREE char *tid = string_format("%d", thread->tid);
     labels->count = 0;
     put_label(writer, labels, "comm", thread->name);
-    put_label(writer, labels, "pid", pid);
-    put_label(writer, labels, "tid", tid);
+    put_id_label(writer, labels, "pid", thread->pid);
+    put_id_label(writer, labels, "tid", thread->tid);
 }
 
 static void put_samples(struct writer *writer)
@@ -220,6 +234,7 @@ static bool write_pprof(const struct export_request *request, struct text *outpu
     text_deinit(&writer.message);
     text_deinit(&writer.inner);
     text_deinit(&writer.scratch);
+    text_deinit(&writer.digits);
     string_pool_deinit(&writer.strings);
     ARRAY_FREE(&writer.events);
     return true;

@@ -27,7 +27,11 @@ const char *export_period_unit(const struct event *event)
 
 void export_valid_text(struct text *text, const char *string)
 {
-    while (*string) {
+    size_t plain = 0;
+    while (string[plain] && (uint8_t)string[plain] < 0x80)
+        plain++;
+    text_append(text, string, plain);
+    for (string += plain; *string;) {
         const size_t size = utf8_character_size(string);
         if (size)
             text_append(text, string, size);

@@ -102,7 +102,7 @@ static void add_cells(struct text *json, const struct sliced_profile *profile)
     ARRAY_FOR_EACH (cell, &profile->cells) {
         json_add_unsigned(json, cell->key.stack - stack);
         json_add_unsigned(json, cell->key.event);
-        json_add_unsigned(json, sliced_profile_find_thread(profile, cell->key.thread));
+        json_add_unsigned(json, cell->key.thread);
         json_add_unsigned(json, cell->key.slice - first_slice);
         json_add_unsigned(json, cell->sum.samples);
         json_add_unsigned(json, cell->sum.period);
