@@ -69,11 +69,16 @@ static bool annotate(struct session *session, const struct filter *filter, struc
     struct instruction_profile profile = {0};
     struct listing_requests requests = {0};
     const struct wanted_function wanted = {symbol, settings.listing.source};
+    struct notices *about_names = notices_create();
     const bool succeeded =
         instruction_profile_read(&profile, session, filter, symbol && !uses_browser ? &wanted : NULL,
-                                 &outcome->error) &&
+                                 symbol ? about_names : outcome->notices, &outcome->error) &&
         check_filter(&profile, filter, &outcome->error) &&
         instruction_profile_choose(&profile, symbol, &requests, &outcome->error) && show(&requests, outcome);
+    /* Binaries that lack symbols matter only if one of them may hide the function. */
+    for (const char *message; !requests.count && (message = notices_take(about_names));)
+        notice(outcome->notices, "%s", message);
+    notices_destroy(about_names);
     ARRAY_FREE(&requests);
     instruction_profile_deinit(&profile);
     return succeeded;

@@ -35,7 +35,8 @@ struct shared_mapping {
 struct jit_functions {
     ARRAY(struct jit_function) list; /* by offset */
     struct shared_mapping *mapping;
-    size_t size; /* of the file at the time */
+    size_t size;        /* of the file at the time */
+    struct arena names; /* copies, where the dump is followed: its process can still overwrite it */
 };
 
 /* Moves name a function by the number that its load gave it. */
@@ -266,6 +267,8 @@ static void read_load(struct reading *reading, struct cursor *body, uint64_t tim
     const struct bytes code = cursor_bytes(body, size);
     if (body->overrun || !size)
         return;
+    if (dump->context->recording->is_pipe)
+        name = arena_copy_string(&reading->functions->names, name);
     const uint64_t offset = (uint64_t)(code.data - reading->file.data);
     const struct bytes lines = dump->lines_address == address ? dump->lines : (struct bytes){0};
     dump->lines = (struct bytes){0};
@@ -408,6 +411,8 @@ void jit_dump_read(struct jit_dump *dump, struct jit_placements *placements)
         *time -=
             dump->clock_offset > 0 ? MIN(*time, (uint64_t)dump->clock_offset) : (uint64_t)dump->clock_offset;
     }
+    if (size < dump->size)
+        sound = fail(&error, "it has been truncated");
     if (sound && runs && dump->context->recording->is_pipe)
         return;
     if (sound && (!size || dump->position != size))
@@ -434,6 +439,7 @@ void jit_functions_destroy(struct jit_functions *functions)
         return;
     release_mapping(functions->mapping);
     ARRAY_FREE(&functions->list);
+    arena_deinit(&functions->names);
     free(functions);
 }
 

@@ -5,6 +5,7 @@
 struct resolver {
     const struct resolver_context *context;
     struct pass pass;
+    uint64_t start_time; /* that of the window in hand */
     struct sink *sink;
     struct frames *frames;
     struct stack_builder stacks;
@@ -98,11 +99,12 @@ static void build_stack(struct resolver *resolver, struct sample *sample, struct
         branch_stacker_add_history(&resolver->stacker, sample);
 }
 
-/* Puts a resolved sample into the terms of all the recordings that are merged. */
+/* Puts a resolved sample into the terms of all the recordings that are merged. Each starts at time 0. */
 static void join(struct resolver *resolver, struct sample *sample)
 {
     const struct joint_part *joint = &resolver->context->joint;
     sample->event = joint->events[sample->event->index];
+    sample->fields.time -= MIN(sample->fields.time, resolver->start_time);
     if (joint->has_other_payloads)
         sample->fields.raw = (struct bytes){0};
 }
@@ -224,6 +226,7 @@ void resolver_run(struct resolver *resolver, struct window *window)
 {
     /* The scan left the records in another core's cache, or in none. */
     enum { RECORD_LEAD = 16, DATA_LEAD = 8 };
+    resolver->start_time = window->start_time;
     const struct text *stacks = &window->traced.stacks;
     struct traced_place place = {
         .stacks = {.position = (const uint8_t *)stacks->items, .remaining = stacks->count}};

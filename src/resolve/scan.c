@@ -40,6 +40,7 @@ struct scan {
     uint64_t latest;       /* of all the moments read */
     uint64_t round_latest; /* the same, as of the last FINISHED_ROUND */
     uint64_t earliest;     /* the first moment that has not been released */
+    uint64_t start_time;   /* of the first sample, once that has been released; else 0 */
     uint64_t record_count;
     uint64_t byte_count;
     uint64_t window_count;
@@ -230,8 +231,19 @@ static size_t window_capacity(const struct scan *scan)
     return MAX(SMALLEST_WINDOW, MIN(full, SMALLEST_WINDOW * scan->window_count));
 }
 
+static void find_start_time(struct scan *scan, uint64_t watermark)
+{
+    uint64_t start = UINT64_MAX;
+    ARRAY_FOR_EACH (turn, &scan->turns)
+        if (turn->moment <= watermark && turn->record->type == PERF_RECORD_SAMPLE)
+            start = MIN(start, turn->record->time);
+    scan->start_time = start == UINT64_MAX ? 0 : start;
+}
+
 static struct window *cut_windows(struct scan *scan, uint64_t watermark)
 {
+    if (scan->options.finds_start && !scan->start_time)
+        find_start_time(scan, watermark);
     if (scan->options.ordered)
         sort_turns(scan->turns.items, scan->turns.count);
     struct turn *const turns = scan->turns.items;
@@ -250,7 +262,7 @@ static struct window *cut_windows(struct scan *scan, uint64_t watermark)
                 turns[kept++] = turns[at];
         }
         scan->turns.count = count - at;
-        *window = (struct window){.earliest = scan->earliest, .count = taken};
+        *window = (struct window){.start_time = scan->start_time, .earliest = scan->earliest, .count = taken};
         *link = window;
         scan->window_count++;
     }
@@ -276,7 +288,10 @@ static struct window *cut_traced_window(struct scan *scan, struct traced_samples
            scan->turns.items[first + count].moment <= end)
         count++;
     struct window *window = memory_resize(NULL, 1, sizeof *window + count * sizeof(struct turn));
-    *window = (struct window){.earliest = scan->earliest, .traced = samples, .count = count};
+    if (scan->options.finds_start && !scan->start_time)
+        scan->start_time = samples.items->time;
+    *window = (struct window){
+        .start_time = scan->start_time, .earliest = scan->earliest, .traced = samples, .count = count};
     for (size_t at = 0; at < count; at++)
         window->turns[at] = scan->turns.items[first + at];
     scan->traced.turns_taken += count;

@@ -13,6 +13,7 @@ struct scan_options {
     bool ordered;            /* sort the turns by time */
     bool records;            /* give the kernel's other records turns too */
     struct aux_trace *trace; /* NULL unless a trace is to be decoded */
+    bool finds_start;        /* give the windows a `start_time` */
     bool live;               /* return after each batch, even with no windows */
 };
 

@@ -164,13 +164,13 @@ static void explain_trace(const struct session *session, const struct part *part
                reader_recording(part->reader)->path);
 }
 
-static void explain_gaps(const struct session *session, struct gaps *gaps)
+static void explain_gaps(const struct session *session, const struct pass *pass, struct gaps *gaps)
 {
     const uint64_t lost = session_lost_samples(session);
     if (lost)
         notice(session->notices,
                "%" PRIu64 " samples were lost while recording; a larger -m or a lower -F loses fewer", lost);
-    unnamed_tally_explain(&gaps->unnamed, session->notices);
+    unnamed_tally_explain(&gaps->unnamed, pass->about_names ? pass->about_names : session->notices);
     truncation_tally_explain(&gaps->truncated, session_recording(session), session->notices);
     class_tally_explain(&gaps->classified, session->notices);
 }
@@ -182,8 +182,10 @@ static bool run_part(const struct session *session, struct part *part, const str
     AUTO_FREE struct resolver **resolvers = NEW_ARRAY(struct resolver *, pass->sink_count);
     for (size_t at = 0; at < pass->sink_count; at++)
         resolvers[at] = resolver_create(&part->context, pass, pass->sinks[at], session->frames.items[at]);
-    const struct scan_options scan_options = {
-        .ordered = pass->ordered, .records = pass->sinks[0]->take_record, .trace = part->trace};
+    const struct scan_options scan_options = {.ordered = pass->ordered,
+                                              .records = pass->sinks[0]->take_record,
+                                              .trace = part->trace,
+                                              .finds_start = session->part_count > 1};
     const struct pipeline_options options = {
         .scan = scan_create(part->reader, part->images, part->context.machine, scan_options),
         .trace = part->trace,
@@ -249,7 +251,7 @@ bool session_run(struct session *session, const struct pass *pass, struct error 
         succeeded = run_part(session, &session->parts[at], pass, &gaps, error);
     }
     if (succeeded)
-        explain_gaps(session, &gaps);
+        explain_gaps(session, pass, &gaps);
     unnamed_tally_deinit(&gaps.unnamed);
     return succeeded;
 }

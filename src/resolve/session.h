@@ -74,7 +74,8 @@ struct pass {
     bool chains_only; /* stacks are the recorded chains: copies of the stack are not unwound */
     bool ordered;     /* write the sinks' text to `output`, in time order */
     int output;
-    struct outlet *outlet; /* if set, it takes the place of `output` */
+    struct outlet *outlet;       /* if set, it takes the place of `output` */
+    struct notices *about_names; /* if set, it takes the session's notices of missing symbols */
 };
 
 /* Reads the recording to its end, once. Adds notices about lost samples and missing symbols. */

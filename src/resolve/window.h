@@ -30,7 +30,8 @@ struct turns {
 
 struct window {
     struct window *next;
-    uint64_t earliest; /* a turn that came late counts as happening at this moment */
+    uint64_t start_time; /* of the recording's first sample, if the scan was asked to find that */
+    uint64_t earliest;   /* a turn that came late counts as happening at this moment */
     bool done;
     const struct record *damaged; /* the record at which the worker had to stop, or NULL */
     struct text output;

@@ -122,6 +122,15 @@ def test_a_missing_binary_gets_its_path_and_build_id(program, main, tmp_path):
     assert str(copy) in message and build_id_of(program) in message
 
 
+def test_other_binaries_are_mentioned_only_if_they_may_hide_the_function(program, main, tmp_path):
+    data = Sampled(program).at(main[0])
+    data.mmap(99, 0x1000, 0x1000, "/absent/other")
+    data.sample(99, 0x1000)
+    assert annotate(data, tmp_path, "main").stderr == ""
+    assert "no name in /absent/other" in annotate(data, tmp_path, "elsewhere", status=1).stderr
+    assert "no name in /absent/other" in annotate(data, tmp_path).stderr
+
+
 def test_a_filter_that_leaves_nothing_is_named(program, main, tmp_path):
     recording = Sampled(program).at(main[0]).write(tmp_path / "perf.data")
     assert "pass the filters" in bough("annotate", "-i", recording, "--dsos", "nothing", status=1).stderr

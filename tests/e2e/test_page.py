@@ -248,6 +248,20 @@ def test_recordings_merge(browser, tree, tmp_path):
     assert page.text("#chosen") == "1,800 samples · 2 ms" and page.box(2, 0.39) == ("parse", "40.00%")
 
 
+def test_merged_recordings_each_start_at_zero(browser, tmp_path):
+    def two_phases(start):
+        data = Stacks(tmp_path)
+        for at in range(1000):
+            data.add(["early" if at < 500 else "late"], time=start + at * MILLISECOND)
+        return data
+    other = two_phases(1000 * START).write(tmp_path / "other.data", pipe=True)
+    page = browser.open(two_phases(START).export("-i", other))
+    page.drag_time(0.6, 0.9)
+    shown = [float(number) for number in re.fullmatch(r"(\S+) ms to (\S+) ms", page.text("#range")).groups()]
+    assert shown == pytest.approx([600, 900], abs=10) and page.box(1, 0.5) == ("late", "100.00%")
+    assert int(page.text("#chosen").split()[0]) == pytest.approx(600, abs=20)
+
+
 def test_jit_functions_add_up_across_processes(browser, tmp_path):
     data = Stacks(tmp_path)
     data.add(["run"], 3)

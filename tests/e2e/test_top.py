@@ -1,5 +1,6 @@
 """bough top, on a program whose page faults are in known places."""
 import itertools
+import os
 import re
 import signal
 import subprocess
@@ -141,6 +142,21 @@ def test_a_jitdump_that_grows_for_long_takes_few_mappings(build, tmp_path):
             assert 0 < maps_of(process.pid).count(".dump") < 16
     oldest = steps.pop(0)
     assert steps == Counter(range(min(steps), max(steps) + 1)) and abs(oldest - len(steps)) <= 1
+
+
+def test_a_jitdump_that_is_truncated_keeps_its_names(terminal, build, tmp_path):
+    """The annotation reads the code that the file has lost."""
+    with started(build("growing_dump.c", "-O0"), cwd=tmp_path) as compiler:
+        compiler.stdout.readline()
+        terminal.start("top", *FAULTS, "-p", compiler.pid)
+        terminal.expect(r"step_0\b[^\0]*step_[1-9]")
+        compiler.send_signal(signal.SIGSTOP)
+        os.truncate(tmp_path / f"jit-{compiler.pid}.dump", 0)
+        terminal.press("/", "step_0", "Enter", "a")
+        terminal.expect(r"\Astep_0 ")
+        terminal.press("q")
+        terminal.expect(r"\[\.\] step_0[^\0]*\[live\]")
+        terminal.quit()
 
 
 @contextmanager

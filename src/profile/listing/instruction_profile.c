@@ -130,7 +130,7 @@ static void find_groups(struct instruction_profile *profile, const struct record
 
 bool instruction_profile_read(struct instruction_profile *profile, struct session *session,
                               const struct filter *filter, const struct wanted_function *only,
-                              struct error *error)
+                              struct notices *about_names, struct error *error)
 {
     const size_t count = workers_count();
     atomic_bool has_read_source = false;
@@ -149,7 +149,8 @@ bool instruction_profile_read(struct instruction_profile *profile, struct sessio
     const struct pass pass = {.sinks = sinks,
                               .sink_count = count,
                               .filter = filter,
-                              .branches = branch_counter_needs_decoding(filter)};
+                              .branches = branch_counter_needs_decoding(filter),
+                              .about_names = about_names};
     const bool succeeded = session_run(session, &pass, error);
     if (succeeded) {
         for (size_t at = 0; at < count; at++)

@@ -20,10 +20,10 @@ struct wanted_function {
 };
 
 /* Reads the session to its end, and loads the disassembler meanwhile. Unless `only` is NULL, other functions
- * get just their totals, and must not be listed. */
+ * get just their totals, and must not be listed. Notices of missing symbols go to `about_names`. */
 bool instruction_profile_read(struct instruction_profile *profile, struct session *session,
                               const struct filter *filter, const struct wanted_function *only,
-                              struct error *error);
+                              struct notices *about_names, struct error *error);
 void instruction_profile_deinit(struct instruction_profile *profile);
 
 struct listing_requests {
