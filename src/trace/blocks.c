@@ -69,7 +69,8 @@ static bool is_waypoint(const struct instruction *instruction, unsigned rules)
 uint32_t blocks_add(struct blocks *blocks, const struct block_view *view, uint64_t address, enum arm_set set,
                     struct trace_memory *memory)
 {
-    struct code_walk walk = code_walk_from(memory, view->space, address, set);
+    struct code_walk walk;
+    code_walk_start(&walk, memory, view->space, address, set);
     while (code_walk_step(&walk) && !is_waypoint(&walk.last, view->rules))
         continue;
     if (!code_walk_count(&walk))

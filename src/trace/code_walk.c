@@ -70,7 +70,8 @@ uint64_t trace_range_seek(const struct trace_element *range, struct trace_positi
     } else if (span->size == span->count * shortest) {
         position->offset = (uint32_t)(index * shortest);
     } else {
-        struct code_walk walk = code_walk_from(memory, space, span->start + position->offset, range->set);
+        struct code_walk walk;
+        code_walk_start(&walk, memory, space, span->start + position->offset, range->set);
         while (position->index + code_walk_count(&walk) < index && code_walk_step(&walk))
             continue;
         position->offset = (uint32_t)(code_walk_address(&walk) - span->start);

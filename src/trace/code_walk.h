@@ -13,13 +13,18 @@ struct code_walk {
     struct bytes ahead;
 };
 
-static inline struct code_walk code_walk_from(struct trace_memory *memory, uint64_t space, uint64_t address,
-                                              enum arm_set set)
+/* Field by field and in place, because a walk is often one step: clearing or copying it would cost as much.
+ */
+static inline void code_walk_start(struct code_walk *walk, struct trace_memory *memory, uint64_t space,
+                                   uint64_t address, enum arm_set set)
 {
-    return (struct code_walk){.range = {.range.start = address, .set = set},
-                              .memory = memory,
-                              .space = space,
-                              .decoder = arm_decoder(set)};
+    walk->range = (struct trace_element){.range.start = address, .set = set};
+    walk->last = (struct instruction){0};
+    walk->cut_short = false;
+    walk->memory = memory;
+    walk->space = space;
+    walk->decoder = arm_decoder(set);
+    walk->ahead = (struct bytes){0};
 }
 
 /* Adds an instruction, or fails and sets `cut_short`. */

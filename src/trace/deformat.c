@@ -12,7 +12,9 @@ enum {
 /* The sync word, twice. Linux fills a frame with it where a sink's buffer has wrapped. */
 #define SYNC_WORDS UINT64_C(0x7fffffff7fffffff)
 
-const uint8_t trace_loss_mark[TRACE_LOSS_MARK_SIZE] = "\0\xff Bough: trace lost here \xff\0\xfe\0\xfd";
+/* A frame of sync words says that trace was lost. The streams get these bytes in its place, and a decoder
+ * reports an overflow there and waits for a sync point. */
+static const uint8_t trace_loss_mark[32] = "\0\xff Bough: trace lost here \xff\0\xfe\0\xfd";
 
 void deformatter_deinit(struct deformatter *deformatter)
 {

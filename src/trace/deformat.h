@@ -3,11 +3,7 @@
 
 #include "base/text.h"
 
-enum { TRACE_FRAME_SIZE = 16, TRACE_ID_COUNT = 128, TRACE_LOSS_MARK_SIZE = 32 };
-
-/* A frame of sync words says that trace was lost. The streams get these bytes in its place, and a decoder
- * reports an overflow there and waits for a sync point. */
-extern const uint8_t trace_loss_mark[TRACE_LOSS_MARK_SIZE];
+enum { TRACE_FRAME_SIZE = 16, TRACE_ID_COUNT = 128 };
 
 /* A zeroed deformatter is at the start of a fragment. */
 struct deformatter {

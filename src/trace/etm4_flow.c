@@ -204,9 +204,9 @@ void etm4_flow_atoms(struct etm4_flow *flow, uint64_t bits, size_t count)
     }
 }
 
-static struct code_walk start_walk(const struct etm4_flow *flow)
+static void start_walk(struct code_walk *walk, const struct etm4_flow *flow)
 {
-    return code_walk_from(flow->memory, flow->view.space, flow->address, flow->set);
+    code_walk_start(walk, flow->memory, flow->view.space, flow->address, flow->set);
 }
 
 static void finish_walk(struct etm4_flow *flow, const struct code_walk *walk, bool executed)
@@ -226,7 +226,8 @@ static void follow_q(struct etm4_flow *flow, uint32_t count, struct etm4_address
 {
     if (!find_place(flow))
         return;
-    struct code_walk walk = start_walk(flow);
+    struct code_walk walk;
+    start_walk(&walk, flow);
     while (code_walk_count(&walk) < count && !is_traced_branch(walk.last.kind) && code_walk_step(&walk))
         continue;
     const bool falls_through = code_walk_address(&walk) == value_of(flow, after);
@@ -266,7 +267,8 @@ static void run_until(struct etm4_flow *flow, uint64_t end, bool executed)
 {
     if (!find_place(flow) || flow->address >= end)
         return;
-    struct code_walk walk = start_walk(flow);
+    struct code_walk walk;
+    start_walk(&walk, flow);
     while (code_walk_address(&walk) < end && code_walk_step(&walk))
         continue;
     finish_walk(flow, &walk, executed && !walk.cut_short);

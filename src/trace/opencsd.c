@@ -77,8 +77,9 @@ static void add_range(struct opencsd_decoder *decoder, const ocsd_generic_trace_
     const uint64_t size = given->en_addr - given->st_addr;
     if (!given->num_instr_range)
         return;
-    struct code_walk walk = code_walk_from(decoder->memory, decoder->space,
-                                           given->en_addr - given->last_instr_sz, set_of(given->isa));
+    struct code_walk walk;
+    code_walk_start(&walk, decoder->memory, decoder->space, given->en_addr - given->last_instr_sz,
+                    set_of(given->isa));
     if (size > UINT32_MAX || !code_walk_step(&walk)) {
         trace_elements_add_gap(decoder->output, GAP_NO_CODE, given->st_addr);
         return;
