@@ -75,7 +75,7 @@ target_link_options(bough PRIVATE "LINKER:--export-dynamic-symbol=self_test_*")
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/record/emulator/plugin/*.c src/arch/*.c)
 foreach(part base/arena base/error base/file base/hash base/memory base/notices base/string_pool base/table base/text
              library/lazy branch/branch branch/filter branch/ring branch/shadow_stack
-             record/emulator/channel record/emulator/launch record/emulator/target)
+             record/emulator/channel record/emulator/launch record/emulator/target record/map_line)
   list(APPEND plugin_sources src/${part}.c)
 endforeach()
 add_library(bough-qemu MODULE ${plugin_sources})

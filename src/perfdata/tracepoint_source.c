@@ -128,21 +128,27 @@ static bool is_word_character(char character)
     return isalnum((unsigned char)character) || character == '_';
 }
 
-bool tracepoint_source_mentions(const char *expressions, const char *name)
+/* Returns the first place from `at` on where `name` is a whole word of `text`, or NULL. */
+static const char *find_word(const char *text, const char *at, const char *name)
 {
     const size_t length = strlen(name);
-    for (const char *at = expressions; length && (at = strstr(at, name)); at++)
-        if ((at == expressions || !is_word_character(at[-1])) && !is_word_character(at[length]))
-            return true;
-    return false;
+    for (; length && (at = strstr(at, name)); at++)
+        if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[length]))
+            return at;
+    return NULL;
+}
+
+bool tracepoint_source_mentions(const char *expressions, const char *name)
+{
+    return find_word(expressions, expressions, name);
 }
 
 static size_t size_of_field(const char *name, const char *fields)
 {
-    const size_t length = strlen(name);
-    for (const char *at = fields; length && (at = strstr(at, name)); at++) {
-        const char *size = strstr(at, "\tsize:");
-        if (size && at > fields && !is_word_character(at[-1]) && (at[length] == ';' || at[length] == '['))
+    for (const char *at = fields; (at = find_word(fields, at, name)); at++) {
+        const char *end = at + strlen(name);
+        const char *size = strstr(end, "\tsize:");
+        if (size && (*end == ';' || *end == '['))
             return strtoul(size + strlen("\tsize:"), NULL, 10);
     }
     return 0;

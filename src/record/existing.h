@@ -13,6 +13,3 @@ bool existing_modules(const struct event *event, char *listing, struct sink *sin
 /* The threads and maps of the target of `options`. Data maps are included if `event` asks for them. */
 bool existing_tasks(const struct event *event, const struct record_options *options, struct sink *sink,
                     struct error *error);
-
-/* Reads a line of /proc/PID/maps, into which the path then points. */
-bool existing_parse_map(char *line, struct mmap_record *map);

@@ -1,13 +1,11 @@
 /* Tasks come and go while /proc is read, so a file that cannot be read is no failure. */
-#include <limits.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
 #include "perfdata/encode.h"
 #include "record/existing.h"
+#include "record/map_line.h"
 #include "record/system.h"
-
-enum { PERMISSIONS_LENGTH = sizeof "r-xp" - 1 };
 
 struct survey {
     struct encoder encoder;
@@ -43,27 +41,6 @@ static bool describe_thread(struct survey *survey, int32_t process, int32_t thre
            sink_take(survey->sink, encode_comm(&survey->encoder, &comm), survey->error);
 }
 
-/* A line is: start-end permissions offset major:minor inode path. */
-bool existing_parse_map(char *line, struct mmap_record *map)
-{
-    map->start = strtoull(line, &line, 16);
-    if (*line != '-')
-        return false;
-    map->size = strtoull(line + 1, &line, 16) - map->start;
-    const char *permissions = line + 1;
-    map->protection = (permissions[0] == 'r' ? PROT_READ : 0) | (permissions[1] == 'w' ? PROT_WRITE : 0) |
-                      (permissions[2] == 'x' ? PROT_EXEC : 0);
-    map->flags = permissions[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-    map->file_offset = strtoull(permissions + PERMISSIONS_LENGTH, &line, 16);
-    map->device_major = (uint32_t)strtoul(line, &line, 16);
-    map->device_minor = (uint32_t)strtoul(line + 1, &line, 16);
-    map->inode = strtoull(line, &line, 10);
-    line += strspn(line, " ");
-    const bool is_anonymous = !*line || strncmp(line, "[anon:", strlen("[anon:")) == 0;
-    map->path = is_anonymous ? "//anon" : strlen(line) < PATH_MAX ? line : "//toolong";
-    return true;
-}
-
 static bool describe_maps(struct survey *survey, int32_t process, const struct number_list *threads)
 {
     char *rest = NULL;
@@ -73,7 +50,7 @@ static bool describe_maps(struct survey *survey, int32_t process, const struct n
     const uint32_t wanted = survey->encoder.event->attr.mmap_data ? PROT_EXEC | PROT_READ : PROT_EXEC;
     while (rest) {
         struct mmap_record map = {.pid = process, .tid = process, .mode = MODE_USER};
-        if (existing_parse_map(strsep(&rest, "\n"), &map) && (map.protection & wanted) &&
+        if (map_line_parse(strsep(&rest, "\n"), &map) && (map.protection & wanted) &&
             !sink_take(survey->sink, encode_mmap(&survey->encoder, &map), survey->error))
             return false;
     }

@@ -48,3 +48,9 @@ def terminal(tmp_path):
     opened = Terminal(tmp_path)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Where a test puts its recording."""
+    return tmp_path / "perf.data"

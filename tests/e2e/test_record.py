@@ -19,11 +19,6 @@ def work(build):
     return build("record_work.c", "-O0", "-g", "-pthread", "-Wl,--build-id")
 
 
-@pytest.fixture
-def data(tmp_path):
-    return tmp_path / "perf.data"
-
-
 def test_default_recording(work, data):
     result = bough("record", work, "spin", 100, cwd=data.parent)
     rows = script(data, "comm,ip,sym")

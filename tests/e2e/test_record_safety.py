@@ -19,11 +19,6 @@ def work(build):
     return build("record_work.c", "-O0", "-pthread")
 
 
-@pytest.fixture
-def data(tmp_path):
-    return tmp_path / "perf.data"
-
-
 @pytest.mark.parametrize("options", [(), ("-z",)])
 def test_killed_recorder_leaves_a_whole_file(work, data, options):
     with recorder(*FAULTS, *options, "-o", data, work, "serve") as recording:

@@ -34,11 +34,6 @@ def with_frame_pointers(build):
     return build("known_stacks.c", *FRAME_POINTERS)
 
 
-@pytest.fixture
-def data(tmp_path):
-    return tmp_path / "perf.data"
-
-
 def read(data, *options, reader=perf):
     return parse_stacks(reader("script", "-f", "-i", data, "--no-inline", "--max-stack", "2000", "-F",
                                "tid,ip,sym,dso", *options).stdout)

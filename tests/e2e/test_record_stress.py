@@ -26,11 +26,6 @@ def work(build):
     return build("stress_work.c", "-O1", "-pthread")
 
 
-@pytest.fixture
-def data(tmp_path):
-    return tmp_path / "perf.data"
-
-
 def limit(kind, amount):
     return lambda: resource.setrlimit(kind, (amount, amount))
 

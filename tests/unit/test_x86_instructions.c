@@ -15,6 +15,7 @@
 #include "record/lookahead/interpreter/native.h"
 #include "record/lookahead/interpreter/x86_machine.h"
 #include "unit.h"
+#include "x86_memory.h"
 #include "x86_random.h"
 
 /* Low enough for 32-bit addresses, and below ASan's shadow. Code lies in the middle of the data. */
@@ -38,17 +39,7 @@ static size_t read_arena(struct memory_source *source, const struct iovec *to, c
                          size_t count)
 {
     (void)source;
-    size_t copied = 0;
-    for (size_t at = 0; at < count; at++) {
-        const uint64_t offset = (uintptr_t)from[at].iov_base - ARENA;
-        const size_t size = offset < ARENA_SIZE ? MIN(from[at].iov_len, ARENA_SIZE - offset) : 0;
-        if (size)
-            memcpy(to[at].iov_base, from[at].iov_base, size);
-        copied += size;
-        if (size < from[at].iov_len)
-            break;
-    }
-    return copied;
+    return read_mock_memory((struct bytes){(const uint8_t *)ARENA, ARENA_SIZE}, ARENA, to, from, count);
 }
 
 static bool read_xsave(struct stopped_thread *thread, uint8_t *area, size_t size)

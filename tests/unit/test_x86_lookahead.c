@@ -6,6 +6,7 @@
 #include "record/lookahead/interpreter/interpreter.h"
 #include "record/lookahead/interpreter/x86_vectors.h"
 #include "unit.h"
+#include "x86_memory.h"
 #include "x86_random.h"
 
 enum { CODE = 0x10000, DATA = 0x12000, STACK = 0x14000, MEMORY_SIZE = 0x100000 };
@@ -26,17 +27,7 @@ static size_t read_memory(struct memory_source *source, const struct iovec *to, 
 {
     (void)source;
     memory_reads++;
-    size_t copied = 0;
-    for (size_t at = 0; at < count; at++) {
-        const uint64_t offset = (uintptr_t)from[at].iov_base - CODE;
-        const size_t size = offset < MEMORY_SIZE ? MIN(from[at].iov_len, MEMORY_SIZE - offset) : 0;
-        if (size)
-            memcpy(to[at].iov_base, memory + offset, size);
-        copied += size;
-        if (size < from[at].iov_len)
-            break;
-    }
-    return copied;
+    return read_mock_memory((struct bytes){memory, MEMORY_SIZE}, CODE, to, from, count);
 }
 
 static bool read_xsave(struct stopped_thread *thread, uint8_t *area, size_t size)

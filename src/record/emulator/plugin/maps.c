@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "record/emulator/plugin/catchers.h"
 #include "record/emulator/plugin/guest.h"
+#include "record/map_line.h"
 
 struct known_map {
     struct message message;
@@ -20,32 +21,17 @@ static bool overlaps(const struct known_map *map, uint64_t start, uint64_t size)
     return start < map->message.map.start + map->message.map.size && map->message.map.start < start + size;
 }
 
-static uint64_t take_number(char **rest, int base)
+static void take_map(const struct mmap_record *host, struct known_map *map)
 {
-    const uint64_t number = strtoull(*rest, rest, base);
-    *rest += **rest != '\0';
-    return number;
-}
-
-/* Takes "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH", if it holds `address`. */
-static bool parse_line(char *line, uint64_t address, struct known_map *map)
-{
-    const uint64_t start = take_number(&line, 16);
-    const uint64_t end = take_number(&line, 16);
-    if (address + guest.base < start || address + guest.base >= end)
-        return false;
-    line += strcspn(line, " ");
     struct message *message = &map->message;
     message->kind = MESSAGE_MAP;
-    message->map.start = MAX(start, guest.base) - guest.base;
-    message->map.size = end - guest.base - message->map.start;
-    message->map.file_offset = take_number(&line, 16);
-    message->map.device_major = (uint32_t)take_number(&line, 16);
-    message->map.device_minor = (uint32_t)take_number(&line, 16);
-    message->map.inode = take_number(&line, 10);
-    line += strspn(line, " ");
-    map->path = string_copy(*line == '/' ? line : "//anon");
-    return true;
+    message->map.start = MAX(host->start, guest.base) - guest.base;
+    message->map.size = host->start + host->size - guest.base - message->map.start;
+    message->map.file_offset = host->file_offset;
+    message->map.device_major = host->device_major;
+    message->map.device_minor = host->device_minor;
+    message->map.inode = host->inode;
+    map->path = string_copy(*host->path == '/' ? host->path : "//anon");
 }
 
 static bool read_map(uint64_t address, struct known_map *map)
@@ -54,9 +40,13 @@ static bool read_map(uint64_t address, struct known_map *map)
     if (!file_read("/proc/thread-self/maps", &contents, &(struct error){0}))
         return false;
     text_terminate(&contents);
-    for (char *rest = contents.items; rest;)
-        if (parse_line(strsep(&rest, "\n"), address, map))
+    for (char *rest = contents.items; rest;) {
+        struct mmap_record host;
+        if (map_line_parse(strsep(&rest, "\n"), &host) && address + guest.base - host.start < host.size) {
+            take_map(&host, map);
             return true;
+        }
+    }
     return false;
 }
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/sort.h"
 #include "branch/branch.h"
-#include "record/existing.h"
+#include "record/map_line.h"
 
 /* A library that takes the place of another of the same size shows in no other way. */
 enum { LONGEST_TRUST = 50 * MILLISECOND };
@@ -35,7 +35,7 @@ static struct reported_maps report_new_maps(const struct reported_maps *known,
         char *line = strsep(&rest, "\n");
         const uint64_t hash = hash_bytes(line, strlen(line));
         struct mmap_record map = {.pid = sample->pid, .tid = sample->tid, .mode = MODE_USER};
-        if (!existing_parse_map(line, &map) || !(map.protection & wanted))
+        if (!map_line_parse(line, &map) || !(map.protection & wanted))
             continue;
         const struct reported_map *before = find_map(known, map.start);
         if (!before || before->hash != hash)
