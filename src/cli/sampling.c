@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "branch/filter.h"
+#include "image/host.h"
 #include "library/lazy.h"
 #include "record/cs_etm.h"
 #include "record/plan.h"
@@ -178,6 +179,7 @@ bool sampling_settle(char **command, struct error *error)
         measurement.has_clock = true;
         measurement.clock = CLOCK_MONOTONIC;
     }
+    measurement.clock_offset = measurement.has_clock ? host_own_clock_offset(measurement.clock) : 0;
     if (wants_any_branch && measurement.branch_filter)
         return fail(error, "-b and -j both choose the branches; give one of them");
     if (wants_any_branch || (measurement.branch_depth && !measurement.branch_filter))

@@ -10,6 +10,8 @@
 
 enum { KALLSYMS_PROBE_SIZE = 1024, FIELDS_FROM_NAME_TO_START_TIME = 20 };
 
+static const char OWN_CLOCK_OFFSETS[] = "/proc/self/timens_offsets";
+
 struct bytes host_vdso(void)
 {
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR); // NOLINT(*-no-int-to-ptr)
@@ -83,18 +85,35 @@ int32_t host_inner_pid(int32_t pid)
     return innermost ? (int32_t)strtol(innermost, NULL, 10) : pid;
 }
 
-/* The file's first line is "monotonic SECONDS NANOSECONDS". */
+/* The file's lines are "CLOCK SECONDS NANOSECONDS". */
+static bool parse_clock_offset(const char *contents, const char *clock, int64_t *offset)
+{
+    const char *line = strstr(contents, clock);
+    if (!line)
+        return false;
+    char *rest;
+    const int64_t seconds = strtoll(line + strlen(clock), &rest, 10);
+    *offset = wall_time_from(seconds, strtoll(rest, NULL, 10));
+    return true;
+}
+
+int64_t host_own_clock_offset(clockid_t clock)
+{
+    AUTO_TEXT struct text contents = {0};
+    int64_t offset = 0;
+    if ((clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_BOOTTIME) &&
+        file_read(OWN_CLOCK_OFFSETS, &contents, &(struct error){0}))
+        parse_clock_offset(text_terminate(&contents), clock == CLOCK_BOOTTIME ? "boottime" : "monotonic",
+                           &offset);
+    return offset;
+}
+
 bool host_monotonic_offset(int32_t pid, int64_t *offset)
 {
     AUTO_TEXT struct text contents = {0};
-    const char *numbers = strchr(read_process_file(pid, "timens_offsets", &contents), ' ');
     *offset = 0;
-    if (!numbers) /* a kernel with no time namespaces has no such file */
-        return access("/proc/self/timens_offsets", F_OK) != 0;
-    char *rest;
-    const int64_t seconds = strtoll(numbers, &rest, 10);
-    *offset = wall_time_from(seconds, strtoll(rest, NULL, 10));
-    return true;
+    return parse_clock_offset(read_process_file(pid, "timens_offsets", &contents), "monotonic", offset) ||
+           access(OWN_CLOCK_OFFSETS, F_OK) != 0; /* the kernel has no time namespaces */
 }
 
 bool kallsyms_shows_addresses(int descriptor)

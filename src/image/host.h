@@ -35,5 +35,8 @@ int32_t host_inner_pid(int32_t pid);
 /* By how many nanoseconds a running process's time namespace puts CLOCK_MONOTONIC ahead. False if unknown. */
 bool host_monotonic_offset(int32_t pid, int64_t *offset);
 
+/* The same for this process and any clock. */
+int64_t host_own_clock_offset(clockid_t clock);
+
 /* Whether an open kallsyms file has real addresses, and not the zeros that kptr_restrict leaves. Cheap. */
 bool kallsyms_shows_addresses(int descriptor);

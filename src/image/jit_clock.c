@@ -23,18 +23,17 @@ static uint64_t reading_at(const struct provenance *provenance, struct statx_tim
 }
 
 /* True also if there is nothing to compare with. */
-static bool offset_fits(const struct provenance *provenance, const struct jit_times *times, int64_t offset)
+static bool times_fit(const struct provenance *provenance, const struct jit_times *times)
 {
-    const uint64_t ahead = (uint64_t)offset;
-    if (times->announced && begins_at(times, times->announced + ahead))
+    if (times->announced && begins_at(times, times->announced))
         return true;
     struct statx status;
     if (!provenance->clock.wall ||
         statx(times->original, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status) != 0)
         return !times->announced;
-    if (coincide(times->last, reading_at(provenance, status.stx_mtime) + ahead))
+    if (coincide(times->last, reading_at(provenance, status.stx_mtime)))
         return true;
-    return status.stx_mask & STATX_BTIME ? begins_at(times, reading_at(provenance, status.stx_btime) + ahead)
+    return status.stx_mask & STATX_BTIME ? begins_at(times, reading_at(provenance, status.stx_btime))
                                          : !times->announced;
 }
 
@@ -42,13 +41,7 @@ enum jit_clock jit_clock_compare(const struct provenance *provenance, const stru
                                  int32_t running, int64_t *offset)
 {
     *offset = 0;
-    if (running && host_monotonic_offset(running, offset)) {
-        /* Look-ahead and the emulator stamp their own samples, perhaps in the same namespace. */
-        if (!offset_fits(provenance, times, *offset) && offset_fits(provenance, times, 0))
-            *offset = 0;
-        return JIT_CLOCK_FITS;
-    }
-    if (offset_fits(provenance, times, 0))
+    if ((running && host_monotonic_offset(running, offset)) || times_fit(provenance, times))
         return JIT_CLOCK_FITS;
     const bool has_time_of_day =
         times->announced &&

@@ -77,14 +77,28 @@ bool jit_file_is_trusted(const struct image_context *context, int descriptor, st
     return trusts(context, status.st_uid, error);
 }
 
+/* Maps stay in /tmp, and process ids are used again. Code is listed after its memory has been mapped. */
+static bool check_age(const struct image *image, int descriptor, struct error *error)
+{
+    const struct image_context *context = image->state->context;
+    const uint64_t mapped = image_facts(image).first.time;
+    struct stat status;
+    return !mapped || !context->provenance.clock.wall || context->options.symfs ||
+           fstat(descriptor, &status) != 0 ||
+           wall_time_from(status.st_mtime, 0) >=
+               provenance_wall_time(&context->provenance, mapped) - 2LL * SECOND ||
+           fail(error, "it is older than the code, so an earlier process with this id wrote it");
+}
+
 /* Another user's link could lead to any file of ours. */
 int jit_map_open(const struct image *image, const char *path, struct error *error)
 {
     const struct image_context *context = image->state->context;
     const int descriptor = file_open_stored(path, error);
     struct stat link;
-    if (descriptor < 0 || (jit_file_is_trusted(context, descriptor, error) &&
-                           (lstat(path, &link) != 0 || trusts(context, link.st_uid, error))))
+    if (descriptor < 0 ||
+        (jit_file_is_trusted(context, descriptor, error) && check_age(image, descriptor, error) &&
+         (lstat(path, &link) != 0 || trusts(context, link.st_uid, error))))
         return descriptor;
     close(descriptor);
     fail_in_context(error, "%s", path);

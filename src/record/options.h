@@ -52,6 +52,7 @@ struct record_options {
     bool sample_period;
     bool sample_raw;
     bool context_switches;
+    int64_t clock_offset; /* the recorder's time namespace adds this to `clock`, and the kernel does not */
     bool has_clock;
     int32_t clock;
 

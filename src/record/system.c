@@ -161,7 +161,7 @@ static void keep(struct recording *description, enum feature feature, struct tex
     body->count = 0;
 }
 
-static void describe_clock(struct recording *description, int32_t clock)
+static void describe_clock(struct recording *description, int32_t clock, int64_t offset)
 {
     AUTO_TEXT struct text body = {0};
     struct timespec resolution = {0};
@@ -171,7 +171,7 @@ static void describe_clock(struct recording *description, int32_t clock)
     put_u32(&body, CLOCK_DATA_VERSION);
     put_u32(&body, (uint32_t)clock);
     put_u64(&body, clock_now(CLOCK_REALTIME));
-    put_u64(&body, clock_now(clock));
+    put_u64(&body, clock_now(clock) - (uint64_t)offset);
     keep(description, FEATURE_CLOCK_DATA, &body);
 }
 
@@ -193,7 +193,7 @@ void system_describe(struct recording *description, const struct record_options 
     }
     describe_cpu_counts(description, (uint32_t)get_nprocs_conf(), (uint32_t)get_nprocs());
     if (options->has_clock)
-        describe_clock(description, options->clock);
+        describe_clock(description, options->clock, options->clock_offset);
 
     struct utsname names = {0};
     uname(&names);

@@ -339,6 +339,21 @@ def test_jit_maps(tmp_path, line, before, between, after, path):
         ["JS:*sum /a b.js:1+0xf", UNKNOWN, "f+0x2", "last+0xf"], "")
 
 
+def test_a_jit_map_that_an_earlier_process_left_gives_no_names(tmp_path):
+    pid, data = PID + os.getpid(), Recording()
+    data.clock_data(time.time_ns(), data.now)
+    data.mmap(pid, BASE, 4096, "//anon")
+    data.sample(pid, BASE)
+    recording, jit_map = data.write(tmp_path / "perf.data"), Path(f"/tmp/perf-{pid}.map")
+    jit_map.write_text(f"{BASE:x} 10 compiled\n")
+    try:
+        assert names(recording) == (["compiled"], "")
+        os.utime(jit_map, (time.time() - 60,) * 2)
+        assert_unnamed(recording, "an earlier process with this id")
+    finally:
+        jit_map.unlink()
+
+
 def test_code_that_a_jit_map_gives_to_two_functions_has_no_name(tmp_path):
     entries = [(0, 0x40, "old"), (0x10, 0x10, "new"), (0x38, 0x10, "newer"), (0x80, 8, "same"), (0x80, 8, "same")]
     write_jit_map(tmp_path, "".join(f"{BASE + at:x} {size:x} {name}\n" for at, size, name in entries))

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,25 @@ def test_emulator_that_loads_no_plugins(build, work, data):
     build("stress_work.c", "-static").rename(data.with_name("qemu-x86_64"))
     result = bough("record", *WAYS["emulator"], "-o", data, work, "touch", 1, env={"PATH": str(data.parent)}, status=1)
     assert "is linked statically, so it loads no plugin" in result.stderr and not data.exists()
+    assert "--enable-plugins --target-list=x86_64-linux-user" in result.stderr
+    data.with_name("qemu-execve-x86_64").symlink_to(shutil.which("qemu-x86_64"))
+    bough("record", "-N", *WAYS["emulator"], "-c", 1000, "-o", data, work, "touch", 1, env={"PATH": str(data.parent)})
+    assert sample_count(data)
+
+
+@pytest.mark.parametrize("way", ["plain", "look-ahead", "emulator"])
+@pytest.mark.parametrize("ahead", [-5, 1000])
+def test_a_recorder_in_a_time_namespace_keeps_the_kernels_time(build, data, way, ahead):
+    shifted = ("unshare", "--time", "--fork", f"--monotonic={ahead}")
+    if run(*shifted, "true", status=None).returncode:
+        pytest.skip("cannot make a time namespace")
+    options = () if way == "plain" else WAYS[way]
+    began, day = time.monotonic(), datetime.now()
+    run(*shifted, BOUGH, "record", "-N", *options, "-o", data, build("renamed.c", "-O1", "-DNAME=spin"))
+    rows = [line.split() for line in bough("script", "-i", data, "-G", "-F", "tod,time,ip,sym").stdout.splitlines()]
+    assert all(day <= datetime.fromisoformat(" ".join(row[:2])) <= datetime.now() for row in rows)
+    assert all(began <= float(row[2][:-1]) <= time.monotonic() for row in rows)
+    assert "spin" in {row[-1] for row in rows}
 
 
 @pytest.mark.parametrize("way", ["stacks", "look-ahead", "emulator"])

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,16 @@ def test_attaches_and_adds_up_intervals_until_the_target_ends(work, option, expe
             assert counter.wait() == 0
     assert sum(int(row[1]) for row in found if row[1].isdigit()) == expected
     assert [float(row[0]) for row in found] == sorted(float(row[0]) for row in found)
+
+
+def test_a_thread_that_is_born_while_attaching_is_counted(mock):
+    """The Nth opening reads N times 800,000. The first is given up, and the next two are the two threads'."""
+    script = "import sys, threading as t; print(flush=True); input(); t.Thread(target=sys.stdin.read).start()"
+    with started(sys.executable, "-c", script) as target:
+        target.stdout.readline()
+        birth = f"echo > /proc/{target.pid}/fd/0; until grep -q 'Threads:.2' /proc/{target.pid}/status; do :; done"
+        found = count("-e", "branches", "-p", target.pid, "true", env={**mock, "AT_FIRST_OPENING": birth})
+    assert found[0][0] == "4000000"
 
 
 @needs_root

@@ -3,6 +3,8 @@
  * "TYPE:CONFIG:VALUE:ENABLED:RUNNING ". A group holds two of them. The Nth opening of an event reads N times
  * its value. With $NO_GUESTS, an event must exclude guests, as on Apple's processors.
  *
+ * $AT_FIRST_OPENING is a command to run just before the first event is opened.
+ *
  * With $HYBRID, a hardware event of the PMU of type 8 + N really counts the page faults on CPU N. On CPU 0 it
  * has a counter for one part in $HYBRID of the time.
  */
@@ -50,6 +52,9 @@ static long open_on_core(struct event_request request, unsigned parts)
 
 static long open_mock_event(struct event_request request)
 {
+    static int has_begun;
+    if (!has_begun++ && getenv("AT_FIRST_OPENING") && system(getenv("AT_FIRST_OPENING")))
+        abort();
     if (request.attr.type == PERF_TYPE_SOFTWARE)
         return open_real_event(request);
     if (getenv("HYBRID"))

@@ -12,7 +12,7 @@
 #include "record/system.h"
 #include "record/tasks.h"
 
-enum { ANY = -1, NO_GROUP = -1 };
+enum { ANY = -1, NO_GROUP = -1, MOST_ATTEMPTS = 8 };
 
 /* An event on one thread or CPU. */
 struct counter {
@@ -173,17 +173,54 @@ static bool open_on_cpus(struct counters *counters, struct error *error)
     return true;
 }
 
-/* The threads are listed once. A second listing would hold some that have inherited counters already. */
-static bool open_on_threads(struct counters *counters, int32_t command, struct error *error)
+static bool open_on_threads(struct counters *counters, const struct number_list *threads, struct error *error)
 {
-    if (options_follow_command(counters->options))
-        return open_at(counters, (struct place){command, ANY}, error);
-    AUTO_NUMBER_LIST struct number_list threads = {0};
-    tasks_list(counters->options, &threads);
-    ARRAY_FOR_EACH (thread, &threads)
+    ARRAY_FOR_EACH (thread, threads)
         if (!open_at(counters, (struct place){*thread, ANY}, error))
             return false;
     return true;
+}
+
+static void close_all(struct counters *counters)
+{
+    ARRAY_FOR_EACH (counter, &counters->open)
+        close(counter->descriptor);
+    ARRAY_FREE(&counters->open);
+    ARRAY_FOR_EACH (planned, &counters->plan)
+        planned->event.ids.count = 0;
+    core_times_deinit(&counters->core_times);
+}
+
+static bool has_new_threads(const struct record_options *options, const struct number_list *known)
+{
+    AUTO_NUMBER_LIST struct number_list threads = {0};
+    tasks_list(options, &threads);
+    ARRAY_FOR_EACH (thread, &threads)
+        if (!number_list_has(known, *thread))
+            return true;
+    return false;
+}
+
+/* Nothing tells whether a thread that is born meanwhile has inherited its counters, so all are opened anew.
+ */
+static bool open_on_tasks(struct counters *counters, int32_t command, struct error *error)
+{
+    if (options_follow_command(counters->options))
+        return open_at(counters, (struct place){command, ANY}, error);
+    for (int attempt = 1;; attempt++) {
+        AUTO_NUMBER_LIST struct number_list threads = {0};
+        tasks_list(counters->options, &threads);
+        if (!open_on_threads(counters, &threads, error))
+            return false;
+        if (!has_new_threads(counters->options, &threads))
+            return true;
+        if (attempt == MOST_ATTEMPTS) {
+            notice(counters->notices,
+                   "threads were born during every attempt to attach, so some may not be counted");
+            return true;
+        }
+        close_all(counters);
+    }
 }
 
 struct counters *counters_open(const struct record_options *options, int32_t command, struct notices *notices,
@@ -197,7 +234,7 @@ struct counters *counters_open(const struct record_options *options, int32_t com
     bool succeeded = tasks_exist(options, error);
     ARRAY_FOR_EACH (request, &options->events)
         succeeded = succeeded && plan_event(counters, request, error);
-    if (succeeded && open_on_cpus(counters, error) && open_on_threads(counters, command, error))
+    if (succeeded && open_on_tasks(counters, command, error) && open_on_cpus(counters, error))
         return counters;
     counters_close(counters);
     return NULL;
@@ -207,11 +244,8 @@ void counters_close(struct counters *counters)
 {
     if (!counters)
         return;
-    ARRAY_FOR_EACH (counter, &counters->open)
-        close(counter->descriptor);
-    ARRAY_FREE(&counters->open);
+    close_all(counters);
     plan_deinit(&counters->plan);
-    core_times_deinit(&counters->core_times);
     free(counters->states);
     free(counters);
 }

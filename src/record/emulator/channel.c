@@ -188,7 +188,7 @@ static bool append(struct channel *channel, struct message *message, struct byte
     const uint64_t end = position + sizeof *message + payload.size;
     if (end - channel->received > CAPACITY)
         return false;
-    message->time = clock_now(channel->settings.clock);
+    message->time = clock_now(channel->settings.clock) - (uint64_t)channel->settings.clock_offset;
     message->payload_size = (uint32_t)payload.size;
     copy_in(channel, position, (struct bytes){(const uint8_t *)message, sizeof *message});
     copy_in(channel, position + sizeof *message, payload);

@@ -24,7 +24,8 @@ struct emulator_settings {
     uint32_t branch_depth;
     uint32_t chain_depth; /* 0 for no call chains */
     int32_t clock;
-    int32_t recorder; /* its pid */
+    int64_t clock_offset; /* see struct record_options */
+    int32_t recorder;     /* its pid */
     bool inherit;
     bool emulates_native;           /* programs that exec starts are emulated even if they need not be */
     char sysroot[PATH_MAX];         /* or empty */

@@ -107,6 +107,7 @@ bool emulated_events_plan(const struct record_options *options, struct emulator_
         settings->chain_depth =
             options->call_graph.depth ? MIN(options->call_graph.depth, LONGEST_CHAIN) : DEFAULT_CHAIN_DEPTH;
     settings->clock = options->has_clock ? options->clock : CLOCK_MONOTONIC;
+    settings->clock_offset = options->clock_offset;
     settings->inherit = !options->no_inherit;
     return true;
 }

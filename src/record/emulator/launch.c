@@ -9,22 +9,34 @@ static void add(struct string_list *command, const char *word)
     ARRAY_PUSH(command, string_copy(word));
 }
 
+static bool is_static(const char *path)
+{
+    AUTO_EXECUTABLE struct executable emulator;
+    return executable_read(&emulator, path, &(struct error){0}) && !emulator.loader;
+}
+
+/* conda-forge has its build under the second name. */
 static bool add_emulator(const struct launch *launch, struct string_list *command, struct error *error)
 {
+    static const char *const prefixes[] = {"qemu-", "qemu-execve-"};
     const char *name = launch->program->target->name;
-    AUTO_FREE char *wanted = string_format("qemu-%s", name);
-    AUTO_FREE char *found = file_find_program(wanted, launch->settings->search_path, error);
-    if (!found)
-        return fail(error, "cannot run %s without qemu-%s; install the package qemu-user", launch->path,
-                    name);
-    AUTO_EXECUTABLE struct executable emulator;
-    if (executable_read(&emulator, found, &(struct error){0}) && !emulator.loader)
-        return fail(error,
-                    "cannot record %s: %s is linked statically, so it loads no plugin; put one that is built "
-                    "with --enable-plugins first in PATH",
-                    launch->path, found);
-    add(command, found);
-    return true;
+    fail(error, "cannot run %s without qemu-%s; install the package qemu-user", launch->path, name);
+    for (size_t at = 0; at < COUNT_OF(prefixes); at++) {
+        AUTO_FREE char *wanted = string_format("%s%s", prefixes[at], name);
+        AUTO_FREE char *found = file_find_program(wanted, launch->settings->search_path, &(struct error){0});
+        if (found && !is_static(found)) {
+            add(command, found);
+            return true;
+        }
+        if (found)
+            fail(error,
+                 "cannot record %s: %s is linked statically, so it loads no plugin; put first in PATH %sa "
+                 "QEMU "
+                 "that is built with `configure --enable-plugins --target-list=%s-linux-user`",
+                 launch->path, found,
+                 strcmp(name, "aarch64") == 0 ? "conda-forge's qemu-execve-aarch64, or " : "", name);
+    }
+    return false;
 }
 
 /* QEMU splits an option at each comma that is not doubled. */

@@ -111,6 +111,7 @@ void tracer_notice(const struct tracer *tracer, const char *format, ...)
 
 struct encoder *tracer_encoder(struct tracer *tracer)
 {
-    tracer->encoder.time = clock_now(tracer->settings.options->clock);
+    const struct record_options *options = tracer->settings.options;
+    tracer->encoder.time = clock_now(options->clock) - (uint64_t)options->clock_offset;
     return &tracer->encoder;
 }
