@@ -10,7 +10,7 @@
 #include "perfdata/sources.h"
 #include "perfdata/survey.h"
 
-enum { WORD = sizeof(uint64_t), COUNTED_TYPES = 128 };
+enum { WORD = sizeof(uint64_t) };
 enum { KNOWN_IDS = 256 };
 
 enum { SMALLEST_SURVEYED = 1 << 20 }; /* in bytes: a smaller recording may as well wait in memory */
@@ -44,6 +44,7 @@ struct reader {
     struct event_id known_ids[KNOWN_IDS]; /* the kernel gives them out in a row */
     struct losses losses;
     uint64_t counts[COUNTED_TYPES]; /* higher types count as 0, which no record has */
+    struct skim skim;               /* in use once it has its `counts` */
     uint64_t unknown_records;
     uint64_t orphans; /* samples of no known event */
 };
@@ -208,7 +209,8 @@ static struct held_batch *read_batch(struct reader *reader)
         if (!survey_take(&reader->survey, &held->source))
             held->source = reader->current_source;
         struct record_source *source = reader->sources.items[held->source];
-        const enum source_result result = record_source_read(source, &held->run, &reader->failure);
+        const enum source_result result = record_source_read(
+            source, reader->skim.counts ? &reader->skim : NULL, &held->run, &reader->failure);
         if (result == SOURCE_RUN) {
             held->input = record_source_input(source);
             reader->read_bytes += held->run.compressed ? 0 : held->run.bytes.size;
@@ -236,6 +238,17 @@ enum read_result reader_read(struct reader *reader, struct batch **batch, struct
     }
     notice_what_was_skipped(reader);
     return READ_END;
+}
+
+void reader_skim(struct reader *reader, bool skims_samples)
+{
+    uint16_t *largest = reader->skim.largest;
+    for (uint32_t type = PERF_RECORD_MMAP; type <= RECORD_CALLCHAIN_DEFERRED; type++)
+        largest[type] = NAME_LIMIT; /* a larger one may be refused */
+    largest[PERF_RECORD_LOST] = largest[PERF_RECORD_LOST_SAMPLES] = 0;
+    largest[PERF_RECORD_SAMPLE] = skims_samples ? UINT16_MAX : 0;
+    largest[RECORD_FINISHED_ROUND] = UINT16_MAX;
+    reader->skim.counts = reader->counts;
 }
 
 void reader_release(struct reader *reader, struct batch *batch)

@@ -46,6 +46,10 @@ struct batch {
  * that marks no rounds. That takes a pass over it, and a folder's files are then read side by side. */
 void reader_survey(struct reader *reader);
 
+/* For a caller that wants only the counts and the losses: later batches lack most other records, and may be
+ * empty. Samples can be left out too, where there is just one event. */
+void reader_skim(struct reader *reader, bool skims_samples);
+
 enum read_result { READ_BATCH, READ_END, READ_FAILED };
 
 /*

@@ -112,14 +112,43 @@ static inline void prefetch_beyond(const uint8_t *record, size_t size)
         __builtin_prefetch((const void *)((uintptr_t)record + at + PREFETCH_DISTANCE));
 }
 
+/* Counts records from `taken` on, and returns where it stopped: after a run's bytes, or at one that is not
+ * skimmed. */
+__attribute__((always_inline)) static inline size_t skim_records(const struct skim *skim, struct bytes bytes,
+                                                                 size_t taken, enum byte_order order,
+                                                                 struct record_run *run)
+{
+    uint64_t *const counts = skim->counts;
+    size_t skimmed = 0;
+    for (; taken < RUN_BYTES && bytes.size - taken >= RECORD_HEADER_SIZE; skimmed++) {
+        const uint8_t *data = bytes.data + taken;
+        const uint32_t type = load_u32(data, order);
+        const size_t size = load_u16(data + offsetof(struct perf_event_header, size), order);
+        if (type >= COUNTED_TYPES || size > skim->largest[type] || size < RECORD_HEADER_SIZE ||
+            size > bytes.size - taken)
+            break;
+        counts[type]++;
+        prefetch_beyond(data, size);
+        taken += size;
+    }
+    run->skimmed += skimmed;
+    return taken;
+}
+
 /* Takes whole records off the stream. If it takes none, it returns the size that the next one claims. */
-static uint64_t cut_run(const struct recording *recording, struct stream *stream, struct record_run *run)
+static uint64_t cut_run(const struct recording *recording, const struct skim *skim, struct stream *stream,
+                        struct record_run *run)
 {
     const enum byte_order order = recording->order;
     const struct bytes unread = stream->unread;
     uint64_t size = RECORD_HEADER_SIZE;
     size_t taken = 0;
-    while (taken < RUN_BYTES && unread.size - taken >= RECORD_HEADER_SIZE) {
+    for (;;) {
+        if (UNLIKELY(skim)) /* with a constant order, each step waits for one load alone */
+            taken = order == ORDER_LITTLE ? skim_records(skim, unread, taken, ORDER_LITTLE, run)
+                                          : skim_records(skim, unread, taken, ORDER_BIG, run);
+        if (taken >= RUN_BYTES || unread.size - taken < RECORD_HEADER_SIZE)
+            break;
         const uint8_t *data = unread.data + taken;
         const uint32_t type = load_u32(data, order);
         ARRAY_RESERVE(&run->records, 1);
@@ -196,14 +225,15 @@ static bool expand_more(struct record_source *source, struct error *error)
 }
 
 /* Leaves the run empty once the compressed record in hand is used up. */
-static bool read_expanded(struct record_source *source, struct record_run *run, struct error *error)
+static bool read_expanded(struct record_source *source, const struct skim *skim, struct record_run *run,
+                          struct error *error)
 {
     for (;;) {
-        const uint64_t size = cut_run(source->recording, &source->expanded, run);
-        if (run->records.count) {
+        const uint64_t size = cut_run(source->recording, skim, &source->expanded, run);
+        if (run->bytes.size) {
             run->offset = source->compressed_offset;
             run->compressed = true;
-            source->expansion->records += run->records.count;
+            source->expansion->records += run->records.count + run->skimmed;
             return true;
         }
         if (!check_size(source, size, source->compressed_offset, error))
@@ -215,17 +245,17 @@ static bool read_expanded(struct record_source *source, struct record_run *run, 
     }
 }
 
-enum source_result record_source_read(struct record_source *source, struct record_run *run,
-                                      struct error *error)
+enum source_result record_source_read(struct record_source *source, const struct skim *skim,
+                                      struct record_run *run, struct error *error)
 {
-    if (!read_expanded(source, run, error))
+    if (!read_expanded(source, skim, run, error))
         return SOURCE_FAILED;
     struct stream *stream = &source->input->stream;
-    while (!run->records.count) {
+    while (!run->bytes.size) {
         run->offset = stream->offset;
-        const uint64_t size = cut_run(source->recording, stream, run);
-        if (run->records.count) {
-            if (is_compressed(ARRAY_LAST(&run->records).type))
+        const uint64_t size = cut_run(source->recording, skim, stream, run);
+        if (run->bytes.size) {
+            if (run->records.count && is_compressed(ARRAY_LAST(&run->records).type))
                 start_expanding(source, &ARRAY_LAST(&run->records));
         } else if (!check_size(source, size, stream->offset, error) ||
                    !input_fill(source->input, size, error)) {

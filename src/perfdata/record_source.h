@@ -30,6 +30,7 @@ struct input *record_source_input(const struct record_source *source);
 /* Consecutive records in one piece of memory. They have neither event nor time yet. */
 struct record_run {
     ARRAY(struct record) records;
+    size_t skimmed; /* records among them that were left out */
     struct bytes bytes;
     struct block *block; /* held for the caller */
     uint64_t offset;     /* in the file: of the first record, or of the compressed record that they came in */
@@ -43,6 +44,15 @@ enum source_result {
     SOURCE_FAILED,
 };
 
-/* Fills an empty run. It ends with a FINISHED_ROUND or a compressed record, if it has one. */
-enum source_result record_source_read(struct record_source *source, struct record_run *run,
-                                      struct error *error);
+enum { COUNTED_TYPES = 128 };
+
+/* The records that are only counted, and are left out of runs. */
+struct skim {
+    uint16_t largest[COUNTED_TYPES]; /* by type: the size up to which that holds */
+    uint64_t *counts;                /* by type */
+};
+
+/* Fills an empty run. It ends with a FINISHED_ROUND or a compressed record, if it has one. `skim` may be
+ * NULL. */
+enum source_result record_source_read(struct record_source *source, const struct skim *skim,
+                                      struct record_run *run, struct error *error);

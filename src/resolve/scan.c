@@ -44,6 +44,12 @@ struct scan {
     uint64_t record_count;
     uint64_t byte_count;
     uint64_t window_count;
+    bool gathers; /* short rounds share a window, because nobody waits for them */
+    struct open_window {
+        struct window *window; /* NULL if there is none */
+        size_t capacity;
+        uint64_t byte_count; /* when it was opened */
+    } open;
     size_t left_waiting; /* turns and changes, by the last release at a horizon */
 
     /* A release that lasts while its trace is decoded. */
@@ -79,6 +85,7 @@ struct scan *scan_create(struct reader *reader, struct image_set *images, struct
         .machine = machine,
         .options = options,
         .plain = true,
+        .gathers = !options.live && !options.trace && (!options.ordered || reader_progress(reader) >= 0),
         .holdings.reader = reader,
         .deferred = deferred_create(),
     };
@@ -96,6 +103,7 @@ void scan_destroy(struct scan *scan)
     holdings_deinit(&scan->holdings);
     counter_table_deinit(&scan->counters);
     deferred_destroy(scan->deferred);
+    free(scan->open.window);
     ARRAY_FREE(&scan->turns);
     ARRAY_FREE(&scan->changes);
     free(scan);
@@ -240,6 +248,25 @@ static void find_start_time(struct scan *scan, uint64_t watermark)
     scan->start_time = start == UINT64_MAX ? 0 : start;
 }
 
+/* `wanted` turns are at hand. */
+static void open_window(struct scan *scan, size_t wanted)
+{
+    const size_t capacity = scan->gathers ? window_capacity(scan) : MIN(window_capacity(scan), wanted);
+    struct window *window = memory_resize(NULL, 1, sizeof *window + capacity * sizeof(struct turn));
+    *window = (struct window){.earliest = scan->earliest};
+    scan->open = (struct open_window){window, capacity, scan->byte_count};
+    scan->window_count++;
+}
+
+/* Adds the open window to a list, and returns the list's new end. */
+static struct window **close_window(struct scan *scan, struct window **link)
+{
+    *link = scan->open.window;
+    (*link)->start_time = scan->start_time;
+    scan->open.window = NULL;
+    return &(*link)->next;
+}
+
 static struct window *cut_windows(struct scan *scan, uint64_t watermark)
 {
     if (scan->options.finds_start && !scan->start_time)
@@ -248,25 +275,33 @@ static struct window *cut_windows(struct scan *scan, uint64_t watermark)
         sort_turns(scan->turns.items, scan->turns.count);
     struct turn *const turns = scan->turns.items;
     const size_t count = scan->turns.count;
+    const uint64_t earliest = scan->earliest;
     struct window *first = NULL;
+    struct window **link = &first;
     size_t kept = 0;
-    for (struct window **link = &first, *window; scan->turns.count; link = &window->next) {
-        const size_t capacity = window_capacity(scan);
-        window = memory_resize(NULL, 1, sizeof *window + MIN(capacity, scan->turns.count) * sizeof *turns);
-        size_t taken = 0;
-        size_t at = count - scan->turns.count;
+    for (size_t at = 0; at < count;) {
+        if (!scan->open.window)
+            open_window(scan, count - at);
+        struct window *window = scan->open.window;
+        const size_t capacity = scan->open.capacity;
+        size_t taken = window->count;
         for (; at < count && taken < capacity; at++) {
-            if (turns[at].moment <= watermark)
-                window->turns[taken++] = turns[at];
-            else
+            if (turns[at].moment > watermark) {
                 turns[kept++] = turns[at];
+                continue;
+            }
+            window->turns[taken] = turns[at];
+            window->turns[taken++].moment =
+                scan->gathers ? MAX(turns[at].moment, earliest) : turns[at].moment;
         }
-        scan->turns.count = count - at;
-        *window = (struct window){.start_time = scan->start_time, .earliest = scan->earliest, .count = taken};
-        *link = window;
-        scan->window_count++;
+        window->count = taken;
+        if (taken == capacity)
+            link = close_window(scan, link);
     }
     scan->turns.count = kept;
+    if (scan->open.window && (!scan->gathers || watermark == LAST_MOMENT ||
+                              scan->byte_count - scan->open.byte_count >= WINDOW_BYTES))
+        close_window(scan, link);
     return first;
 }
 
