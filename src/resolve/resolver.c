@@ -31,7 +31,8 @@ struct resolver *resolver_create(const struct resolver_context *context, const s
     resolver->stacks = (struct stack_builder){.frames = resolver->frames,
                                               .locator = &resolver->locator,
                                               .arch = context->arch,
-                                              .chains_only = pass->chains_only};
+                                              .chains_only = pass->chains_only,
+                                              .sparse = pass->sparse};
     resolver->branches =
         (struct branch_builder){.frames = resolver->frames,
                                 .locator = &resolver->locator,

@@ -72,6 +72,7 @@ struct pass {
     bool exact;       /* addresses within functions matter, so merged builds are not matched by name */
     bool coarse;      /* the view never asks where in its function a frame is; if `nameless`, in its image */
     bool chains_only; /* stacks are the recorded chains: copies of the stack are not unwound */
+    bool sparse;      /* stacks may lack each caller that is in the same map as its callee */
     bool ordered;     /* write the sinks' text to `output`, in time order */
     int output;
     struct outlet *outlet;       /* if set, it takes the place of `output` */

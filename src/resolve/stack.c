@@ -62,17 +62,18 @@ static bool follow_marker(uint64_t marker, enum cpu_mode *mode)
 }
 
 /* Frames are found in two steps, so that the cache misses of one stack overlap. */
-static inline void queue_in(struct stack_builder *builder, const struct mapping *mapping, enum cpu_mode mode,
-                            uint64_t address, enum address_role role)
+static inline struct waiting_address fetch(const struct frames *frames, const struct mapping *mapping,
+                                           enum cpu_mode mode, uint64_t address, enum address_role role)
 {
-    const struct site site = frames_site(builder->frames, mapping, mode, address, role);
-    __builtin_prefetch(frames_shortcuts_for(builder->frames, site));
-    ARRAY_PUSH(&builder->waiting, (struct waiting_address){address, site});
+    const struct site site = frames_site(frames, mapping, mode, address, role);
+    __builtin_prefetch(frames_shortcuts_for(frames, site));
+    return (struct waiting_address){address, site};
 }
 
 static void queue(struct stack_builder *builder, enum cpu_mode mode, uint64_t address, enum address_role role)
 {
-    queue_in(builder, locator_find_mapping(builder->locator, mode, address), mode, address, role);
+    const struct mapping *mapping = locator_find_mapping(builder->locator, mode, address);
+    ARRAY_PUSH(&builder->waiting, fetch(builder->frames, mapping, mode, address, role));
 }
 
 /* Moves the waiting addresses to the stack. Returns where that of number `wanted` starts there. */
@@ -175,25 +176,34 @@ static void add_shared_end(struct stack_builder *builder, struct shared_end shar
     stack->count += count;
 }
 
+static inline bool is_address_in(const struct image_mapping *range, uint64_t word)
+{
+    return word - range->start < range->end - range->start && !is_marker(word) && word != CHAIN_TRUNCATED;
+}
+
 /* Queues the address at `at`, and the callers before `end` that directly follow it in the same map. Returns
  * the position after them. */
 static inline size_t queue_run(struct stack_builder *builder, struct chain chain, size_t at, size_t end,
                                enum cpu_mode mode, enum address_role role)
 {
-    uint64_t address = chain_at(chain, at++);
+    const uint64_t first = chain_at(chain, at++);
     bool is_plain;
-    const struct mapping *mapping = locator_search(builder->locator, mode, address, &is_plain);
-    queue_in(builder, mapping, mode, address, role);
+    const struct mapping *mapping = locator_search(builder->locator, mode, first, &is_plain);
+    ARRAY_PUSH(&builder->waiting, fetch(builder->frames, mapping, mode, first, role));
     if (!is_plain)
         return at;
-    const struct mapping local = {.range = mapping->range}; /* which stays in registers */
-    for (; at < end; at++) {
-        address = chain_at(chain, at);
-        if (address - local.range.start >= local.range.end - local.range.start || is_marker(address) ||
-            address == CHAIN_TRUNCATED)
-            break;
-        queue_in(builder, &local, mode, address, ADDRESS_RETURN);
+    const struct mapping map = {.range = mapping->range}; /* the copies stay in registers */
+    const struct frames frames = *builder->frames;
+    if (builder->sparse && first) {
+        while (at < end && is_address_in(&map.range, chain_at(chain, at)))
+            at++;
+        return at;
     }
+    ARRAY_RESERVE(&builder->waiting, end - at);
+    struct waiting_address *next = builder->waiting.items + builder->waiting.count;
+    for (; at < end && is_address_in(&map.range, chain_at(chain, at)); at++)
+        *next++ = fetch(&frames, &map, mode, chain_at(chain, at), ADDRESS_RETURN);
+    builder->waiting.count = (size_t)(next - builder->waiting.items);
     return at;
 }
 

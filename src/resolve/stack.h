@@ -36,12 +36,13 @@ struct waiting_address {
     struct site site;
 };
 
-/* Set the first four members, which stay the caller's, and leave the rest zero. */
+/* Set the first five members, which stay the caller's, and leave the rest zero. */
 struct stack_builder {
     struct frames *frames;
     struct locator *locator;
     const struct arch *arch; /* of the recording; may be NULL */
-    bool chains_only;        /* see `struct pass` */
+    bool chains_only;        /* for these two, see `struct pass` */
+    bool sparse;
 
     struct stack stack;
     struct callers callers;

@@ -49,6 +49,7 @@ static bool find_hits(struct session *session, bool unwinds, struct hits *all, s
                               .sink_count = count,
                               .stacks = recording_sample_fields(session_recording(session)) & STACK_FIELDS,
                               .chains_only = !unwinds,
+                              .sparse = true,
                               .nameless = true,
                               .coarse = true};
     const bool succeeded = session_run(session, &pass, error);
