@@ -104,11 +104,15 @@ static bool is_compressed(uint32_t type)
 }
 
 /* Each header gives the place of the next, so one that is not in the cache stalls the walk. Among small
- * records, any line may hold one. */
+ * records, any line may hold one. Large ones are mostly of one size. */
 static inline void prefetch_beyond(const uint8_t *record, size_t size)
 {
-    enum { CACHE_LINE = 64, LARGEST_SMALL = 1024 };
-    for (size_t at = 0; at < size && size <= LARGEST_SMALL; at += CACHE_LINE)
+    enum { CACHE_LINE = 64, LARGEST_SMALL = 1024, LARGE_LEAD = 8 };
+    if (size > LARGEST_SMALL) {
+        __builtin_prefetch((const void *)((uintptr_t)record + LARGE_LEAD * size));
+        return;
+    }
+    for (size_t at = 0; at < size; at += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)record + at + PREFETCH_DISTANCE));
 }
 
