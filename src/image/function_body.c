@@ -41,7 +41,10 @@ static bool read_kernel_memory(struct function_body *body, const struct symbol *
 static bool explain_absence(const struct image *image, const struct symbol *symbol, struct error *error)
 {
     if (image->kind == IMAGE_JIT)
-        return fail(error, "a JIT map holds names only; have the runtime write a jitdump");
+        return fail(error, "%s",
+                    image->state->jit_functions
+                        ? "it has lost this code since it was read"
+                        : "a JIT map holds names only; have the runtime write a jitdump");
     if (image->kind != IMAGE_FILE && image->kind != IMAGE_VDSO)
         return fail(error, "its code was only ever in memory");
     const struct found_binary *binary = image_found_binary(image);

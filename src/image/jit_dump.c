@@ -467,6 +467,13 @@ bool jit_dump_load(const struct image *image)
     return true;
 }
 
+/* The name stands just before the code. If it no longer equals its copy, the file has lost both. */
+static bool is_intact(const struct jit_function *function)
+{
+    const size_t size = strlen(function->name) + 1;
+    return memcmp(function->code.data - size, function->name, size) == 0;
+}
+
 const struct jit_function *jit_dump_find_function(const struct image *image, uint64_t offset)
 {
     const struct jit_functions *functions = image->state->jit_functions;
@@ -474,7 +481,8 @@ const struct jit_function *jit_dump_find_function(const struct image *image, uin
         return NULL;
     const struct jit_function *items = functions->list.items;
     const size_t after = PARTITION_POINT(at, functions->list.count, items[at].offset <= offset);
-    return after && offset - items[after - 1].offset < items[after - 1].code.size ? &items[after - 1] : NULL;
+    const struct jit_function *found = after ? &items[after - 1] : NULL;
+    return found && offset - found->offset < found->code.size && is_intact(found) ? found : NULL;
 }
 
 bool jit_lines_next(struct cursor *lines, struct jit_line *line)

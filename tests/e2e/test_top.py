@@ -145,7 +145,7 @@ def test_a_jitdump_that_grows_for_long_takes_few_mappings(build, tmp_path):
 
 
 def test_a_jitdump_that_is_truncated_keeps_its_names(terminal, build, tmp_path):
-    """The annotation reads the code that the file has lost."""
+    """The code that the file has lost reads as zeros, which must not be listed."""
     with started(build("growing_dump.c", "-O0"), cwd=tmp_path) as compiler:
         compiler.stdout.readline()
         terminal.start("top", *FAULTS, "-p", compiler.pid)
@@ -153,7 +153,7 @@ def test_a_jitdump_that_is_truncated_keeps_its_names(terminal, build, tmp_path):
         compiler.send_signal(signal.SIGSTOP)
         os.truncate(tmp_path / f"jit-{compiler.pid}.dump", 0)
         terminal.press("/", "step_0", "Enter", "a")
-        terminal.expect(r"\Astep_0 ")
+        terminal.expect(r"No listing[^\0]*lost\s+this\s+code")
         terminal.press("q")
         terminal.expect(r"\[\.\] step_0[^\0]*\[live\]")
         terminal.quit()

@@ -24,13 +24,8 @@ void restore_terminal(void)
     tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
 }
 
-static void on_end(int number, siginfo_t *cause, void *context)
+static void on_end(int number)
 {
-    /* `top` mends a fault in a file that has shrunk, and goes on. */
-    if (number == SIGBUS && cause->si_code == BUS_ADRERR && usual[number].sa_flags & SA_SIGINFO) {
-        usual[number].sa_sigaction(number, cause, context);
-        return;
-    }
     restore_terminal();
     sigaction(number, &usual[number], NULL);
     raise(number);
@@ -47,8 +42,7 @@ void restore_hook_signals(void)
     for (size_t at = 0; at < COUNT_OF(ENDINGS); at++) {
         const int number = ENDINGS[at];
         if (sigaction(number, NULL, &usual[number]) == 0 && usual[number].sa_handler != SIG_IGN)
-            sigaction(number,
-                      &(struct sigaction){.sa_sigaction = on_end, .sa_flags = SA_ONSTACK | SA_SIGINFO}, NULL);
+            sigaction(number, &(struct sigaction){.sa_handler = on_end, .sa_flags = SA_ONSTACK}, NULL);
     }
 }
 
