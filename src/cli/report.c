@@ -7,6 +7,7 @@
 #include "view/browser/browser.h"
 #include "view/describe/header.h"
 #include "view/describe/stats.h"
+#include "view/report/graph_limit.h"
 #include "view/report/report.h"
 
 static bool show_stats;
@@ -43,6 +44,8 @@ static bool print_profile(struct session *session, const struct filter *filter, 
     if (!table_settle(recording, &summing, &printing, outcome))
         return false;
     summing.instructions = uses_browser;
+    const struct graph_limit_check limit = graph_limit_check_for(&printing);
+    summing.check = uses_browser ? NULL : &limit.check;
     struct profile *profile = profile_create(session, filter, &summing, outcome->notices, &outcome->error);
     if (!profile)
         return false;

@@ -12,6 +12,16 @@ enum grouping {
     GROUP_ALWAYS, /* where the recording has no groups, all its events form one */
 };
 
+struct recording;
+struct tally;
+
+/* Sees the workers' sums before they become rows, and may refuse them. It is the first member of its state.
+ */
+struct tally_check {
+    bool (*run)(const struct tally_check *check, const struct recording *recording,
+                struct tally *const *tallies, size_t count, struct error *error);
+};
+
 struct profile_options {
     struct sort_order sort;
     enum grouping grouping;
@@ -24,8 +34,9 @@ struct profile_options {
     bool fades;        /* keep what fading.h needs; excludes branches */
     bool unranked;     /* leave the sections' rows in no order */
     enum stack_order order;
-    size_t worker_count; /* 0 for all */
-    size_t max_stack;    /* how many of a stack's innermost frames count */
+    size_t worker_count;             /* 0 for all */
+    size_t max_stack;                /* how many of a stack's innermost frames count */
+    const struct tally_check *check; /* for profile_create(); may be NULL */
 };
 
 /* Stacks share more at their callers' end, but a caller's graph is a subtree only in the graph's order. */

@@ -372,8 +372,10 @@ struct profile *profile_create(struct session *session, const struct filter *fil
         sinks[at] = &tallies[at]->sink;
     }
     const struct pass pass = profile_pass(options, filter, sinks, count);
-    struct profile *profile =
-        session_run(session, &pass, error) ? profile_merge(session, options, tallies, count, notices) : NULL;
+    const struct tally_check *check = options->check;
+    const bool succeeded = session_run(session, &pass, error) &&
+                           (!check || check->run(check, session_recording(session), tallies, count, error));
+    struct profile *profile = succeeded ? profile_merge(session, options, tallies, count, notices) : NULL;
     for (size_t at = 0; at < count; at++)
         tally_destroy(tallies[at]);
     return profile;

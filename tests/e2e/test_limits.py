@@ -170,11 +170,15 @@ def test_the_text_of_call_graphs(tmp_path):
         data.sample(7, 0x10000, chain=[s.USER_CONTEXT, *range(0x10000, 0x10000 + 16 * depth, 16)])
         result = run("bash", "-o", "pipefail", "-c", '"$@" | wc -c', "-", BOUGH, "report", "-i",
                      data.write(tmp_path / "perf.data"), *options, status=None)
-        return result.returncode, int(result.stdout) > 2**28, "take more than 256 MiB" in result.stderr
-    assert report(4700) == (0, False, False)
-    assert report(5000, "-f") == (0, True, False)
-    assert report(8000) == (1, False, True)
-    assert report(8000, "--no-children") == report(8000, "--max-stack", 1000) == (0, False, False)
+        size = int(result.stdout)
+        return result.returncode, (size > 0) + (size > 2**28), "take more than 256 MiB" in result.stderr
+    nothing, within, beyond = range(3)
+    assert report(4700) == (0, within, False)
+    assert report(5000, "-f") == (0, beyond, False)
+    assert report(5000) == (1, within, True)
+    assert report(8000) == (1, nothing, True)
+    assert report(8000, "--no-children") == report(8000, "--max-stack", 1000) == (0, within, False)
+    assert report(8000, "-s", "dso") == (0, within, False)
 
 
 def test_the_values_of_an_export_to_pprof(tmp_path):

@@ -4,12 +4,10 @@
 
 #include "base/file.h"
 #include "base/workers.h"
+#include "view/report/graph_limit.h"
 
 /* A batch ends when its rows and their graphs add up to this, so batches take about equal time. */
 enum { BATCH_COST = 2048, FRAMES_PER_COST = 16 };
-
-/* Each caller's row repeats the rest of its stack, so the text of one deep stack can take 500 MB. */
-enum { FREE_TEXT = 256 << 20, TEXT_PER_SAMPLE = 64 << 10 };
 
 struct writer {
     struct job job;
@@ -51,8 +49,7 @@ static struct row_range claim_batch(struct writer *writer)
 static bool write_text(struct writer *writer, const struct text *text)
 {
     if (text->count > writer->room)
-        return fail(writer->error, "the call graphs take more than 256 MiB, and 64 KiB for each sample; "
-                                   "--no-children or --max-stack shortens them, and -f lifts the limit");
+        return graph_limit_fail(writer->error);
     writer->room -= text->count;
     return file_write_all(writer->output, text->items, text->count, writer->error);
 }
@@ -115,7 +112,7 @@ bool report_rows_write(const struct profile *profile, const struct section *sect
     };
     writer.row_count =
         rows_within_limits(section->ranking, section->rows.count, lead, writer.whole, profile, options);
-    const uint64_t allowance = FREE_TEXT + section->members.items[lead].kept.samples * TEXT_PER_SAMPLE;
+    const uint64_t allowance = graph_limit_bytes(section->members.items[lead].kept.samples);
     const bool is_limited = profile->options.graphs && !options->takes_any_length;
     writer.room = writer.style.most_text = is_limited ? (size_t)MIN(allowance, SIZE_MAX) : SIZE_MAX;
     const bool is_small = !profile->options.graphs && writer.row_count <= BATCH_COST;
