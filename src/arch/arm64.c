@@ -65,7 +65,7 @@ const struct instruction_set isa_a64 = {
     .address_mask = UINT64_MAX,
     .alignment = 4,
     .longest_call = 4,
-    .opcodes = {"aarch64"},
+    .opcodes = {.machine = "aarch64"},
 };
 
 enum { PAGE_BITS = 12 };

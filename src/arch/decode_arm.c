@@ -266,7 +266,7 @@ const struct instruction_set isa_a32 = {
     .address_mask = UINT32_MAX,
     .alignment = 4,
     .longest_call = 4,
-    .opcodes = {"arm", .options = "no-force-thumb"},
+    .opcodes = {.machine = "arm", .options = "no-force-thumb"},
     .links_next = ends_in_mov_lr_pc,
 };
 
@@ -275,5 +275,5 @@ const struct instruction_set isa_t32 = {
     .address_mask = UINT32_MAX,
     .alignment = 2,
     .longest_call = 4,
-    .opcodes = {"arm", .options = "force-thumb"},
+    .opcodes = {.machine = "arm", .options = "force-thumb"},
 };

@@ -134,7 +134,7 @@ static const struct instruction_set isa_power32 = {
     .address_mask = UINT32_MAX,
     .alignment = 4,
     .longest_call = 4,
-    .opcodes = {"powerpc:common"},
+    .opcodes = {.machine = "powerpc:common"},
     .order = CODE_LIKE_DATA,
 };
 
@@ -143,7 +143,7 @@ static const struct instruction_set isa_power64 = {
     .address_mask = UINT64_MAX,
     .alignment = 4,
     .longest_call = 4,
-    .opcodes = {"powerpc:common64"},
+    .opcodes = {.machine = "powerpc:common64"},
     .order = CODE_LIKE_DATA,
 };
 

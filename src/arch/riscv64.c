@@ -118,7 +118,7 @@ static const struct instruction_set isa_riscv64 = {
     .address_mask = UINT64_MAX,
     .alignment = 2,
     .longest_call = 4,
-    .opcodes = {"riscv:rv64",
+    .opcodes = {.machine = "riscv:rv64",
                 .extensions =
                     "$xrv64gcvh_zicbom_zicbop_zicboz_zihintpause_zawrs_zfh_zba_zbb_zbc_zbs_zk_zks_svinval"},
 };

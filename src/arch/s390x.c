@@ -178,7 +178,7 @@ static const struct instruction_set isa_s390x = {
     .address_mask = UINT64_MAX,
     .alignment = 2,
     .longest_call = 6,
-    .opcodes = {"s390:64-bit"},
+    .opcodes = {.machine = "s390:64-bit"},
     .order = CODE_BIG,
 };
 

@@ -92,7 +92,7 @@ static const struct instruction_set isa_x86_64 = {
     .address_mask = UINT64_MAX,
     .alignment = 1,
     .longest_call = 7,
-    .opcodes = {"i386:x86-64", "i386:x86-64:intel", .is_reentrant = true},
+    .opcodes = {.machine = "i386:x86-64", .intel_machine = "i386:x86-64:intel", .is_reentrant = true},
     .may_start_call = may_start_call,
     .is_prefix = is_prefix,
 };
@@ -102,7 +102,7 @@ static const struct instruction_set isa_i386 = {
     .address_mask = UINT32_MAX,
     .alignment = 1,
     .longest_call = 7,
-    .opcodes = {"i386", "i386:intel", .is_reentrant = true},
+    .opcodes = {.machine = "i386", .intel_machine = "i386:intel", .is_reentrant = true},
     .may_start_call = may_start_call,
     .is_prefix = is_prefix,
 };
