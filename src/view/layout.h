@@ -1,10 +1,6 @@
-/* The details of perf's text that several views share, or that several views share, or that changed between
- * its releases. */
+/* The details of perf's text that several views share, or that changed between its releases. */
 #pragma once
 
-#include <inttypes.h>
-
-#include "base/text.h"
 #include <inttypes.h>
 
 #include "base/text.h"

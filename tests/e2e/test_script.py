@@ -155,3 +155,12 @@ def test_relative_times(tmp_path, option, more):
         data.sample(7, 0x1000, tid=7 + number % 2, time=2 * 10**9 + 37 * number**2)
     arguments = ["script", "-i", data.write(tmp_path / "perf.data"), "-F", "tid,time", option, *more]
     assert bough(*arguments).stdout.splitlines() == perf(*arguments).stdout.splitlines()
+
+
+@pytest.mark.parametrize("version, shown", [
+    ("5.10.223", "7100"), ("5.15.0", "7100"), ("5.16.0", "100"), ("6.3.10", "100"), ("6.4.0", "7100"), ("7.3", "7100")])
+def test_stacks_show_offsets_only_where_that_perf_did(tmp_path, version, shown):
+    data = s.Recording(s.BASIC | s.CALLCHAIN, version=version)
+    data.mmap(1, 0x7000, 0x1000, "/missing")
+    data.sample(1, 0x7100, chain=[s.USER_CONTEXT, 0x7100])
+    assert bough("script", "-i", data.write(tmp_path / "perf.data"), "-F", "ip").stdout.split() == [shown]

@@ -293,9 +293,9 @@ static bool would_mislead(const struct event *event, field_set fields)
 
 static bool choose_formats(struct script *script, const struct recording *recording, struct error *error)
 {
-    /* perf 6.5 widened the ids, and went back to addresses in stacks. */
-    const bool old_layout = layout_release(recording) < PERF_RELEASE(6, 5);
-    script->stacks_show_offsets = old_layout;
+    const unsigned release = layout_release(recording);
+    const bool has_narrow_ids = release < PERF_RELEASE(6, 5);
+    script->stacks_show_offsets = release >= PERF_RELEASE(5, 16) && release < PERF_RELEASE(6, 4);
     script->register_names = script_register_names(recording->architecture);
     struct cursor clock_data = cursor_over(recording->features[FEATURE_CLOCK_DATA], recording->order);
     const struct clock_reference reference = feature_clock_reference(&clock_data);
@@ -306,7 +306,7 @@ static bool choose_formats(struct script *script, const struct recording *record
     bool any_fields = !recording->events.count;
     ARRAY_FOR_EACH (event, &recording->events) {
         struct event_format format = {.line = {.nanoseconds = script->options->nanoseconds,
-                                               .id_width = old_layout ? 5 : 7,
+                                               .id_width = has_narrow_ids ? 5 : 7,
                                                .clock = script->clock,
                                                .to_wall_clock = reference.wall - reference.reading}};
         const bool has_stacks = event_has_stacks(*event) && !script->options->hide_stacks;
