@@ -109,7 +109,7 @@ int main(int count, char **arguments)
         tick_through_signals();
         signal(SIGSEGV, on_fault);
         if (!sigsetjmp(escape, 1))
-            *(volatile int *)NULL = 0;
+            *(volatile int *)NULL = 0; // NOLINT(clang-analyzer-core.NullDereference)
         after_signals();
     } else if (strcmp(mode, "libraries") == 0) {
         use_library(arguments[2], "first_work");

@@ -2,6 +2,7 @@
  * it, and once in a function that was there from the start. */
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -30,7 +31,7 @@ static void describe(const char *code, uint64_t number)
     fflush(dump);
 }
 
-static void fault_in(char *code, char *page)
+static void fault_in(const char *code, char *page)
 {
     madvise(page, PAGE, MADV_DONTNEED);
     ((void (*)(char *))code)(page);
@@ -49,7 +50,8 @@ int main(void)
     dump = fopen(path, "w+");
     fwrite((const uint32_t[10]){0x4a695444, 1, 40, 0, 0, (uint32_t)getpid()}, 40, 1, dump);
     describe(code, 0);
-    mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+        abort();
     puts("ready");
     fflush(stdout);
 

@@ -16,7 +16,8 @@ static long open_mock_event(struct event_request request)
         char mode[32];
         snprintf(mode, sizeof mode, "<%llx>", request.attr.branch_sample_type);
         fprintf(stderr, "%s\n", mode);
-        if (!strstr(getenv("BRANCH_MODES"), mode)) {
+        const char *supported = getenv("BRANCH_MODES");
+        if (!supported || !strstr(supported, mode)) {
             errno = EOPNOTSUPP;
             return -1;
         }

@@ -57,8 +57,9 @@ static long open_mock_event(struct event_request request)
         abort();
     if (request.attr.type == PERF_TYPE_SOFTWARE)
         return open_real_event(request);
-    if (getenv("HYBRID"))
-        return open_on_core(request, (unsigned)atoi(getenv("HYBRID")));
+    const char *hybrid = getenv("HYBRID");
+    if (hybrid)
+        return open_on_core(request, (unsigned)atoi(hybrid));
 
     errno = EOPNOTSUPP;
     if (getenv("NO_GUESTS") && !request.attr.exclude_guest)

@@ -44,7 +44,8 @@ static void write_dump(const char *code)
         fputc(0, dump);
     }
     fflush(dump);
-    mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+        abort();
 }
 
 static int live(int number)
