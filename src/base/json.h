@@ -28,6 +28,11 @@ static inline void json_add_unsigned(struct text *text, uint64_t value)
     text_unsigned(text, value, 0, ' ');
 }
 
+#define JSON_NONE UINT32_MAX
+
+/* Appends a whole list, with `none` in place of each JSON_NONE. */
+void json_numbers(struct text *text, const uint32_t *numbers, size_t count, const char *none);
+
 /* Starts a list or an object, with '[' or '{'. */
 static inline void json_open(struct text *text, char bracket)
 {

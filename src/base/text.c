@@ -4,7 +4,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/decimal.h"
+
 enum { MOST_DECIMAL_DIGITS = 20, MOST_HEXADECIMAL_DIGITS = 16, FIRST_GUESS = 128 };
+
+/* How many bytes at the start are whole words of printable ASCII. */
+static size_t printable_words(const char *string, size_t size)
+{
+    const uint64_t ones = 0x0101010101010101;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, string + at, sizeof word);
+        if ((word | (word + ones) | (word - ' ' * ones)) & 0x80 * ones)
+            break;
+    }
+    return at;
+}
 
 void text_name(struct text *text, const char *name)
 {
@@ -12,7 +27,7 @@ void text_name(struct text *text, const char *name)
     text_string(text, name);
     char *const items = text->items;
     const size_t end = text->count;
-    for (size_t at = start; at < end; at++) {
+    for (size_t at = start + printable_words(items + start, end - start); at < end; at++) {
         const uint8_t byte = (uint8_t)items[at];
         if ((uint8_t)(byte - ' ') < '\x7f' - ' ')
             continue;
@@ -73,39 +88,25 @@ static size_t decimal_length(uint64_t value)
     return length;
 }
 
-/* The eight digits of a value below 10^8, with the first in the lowest byte. Each step halves all groups of
- * digits at once, and divides by multiplying. */
-static inline uint64_t decimal_digits(uint32_t value)
+static inline void append_digits(struct text *text, uint64_t digits, size_t count)
 {
-    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    return tens | (twos - tens * 10) << 8;
-}
-
-/* Appends the last `length` of eight digits. The store overshoots into reserved room. */
-static inline void append_digits(struct text *text, uint64_t digits, size_t length)
-{
-    const uint64_t characters = htole64((digits + 0x3030303030303030) >> 8 * (sizeof digits - length));
-    ARRAY_RESERVE(text, sizeof characters);
-    memcpy(text->items + text->count, &characters, sizeof characters);
-    text->count += length;
+    ARRAY_RESERVE(text, DECIMAL_DIGITS);
+    decimal_put(text->items + text->count, digits, count);
+    text->count += count;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): twice at most
 void text_unsigned(struct text *text, uint64_t value, size_t width, char padding)
 {
-    enum { GROUP_DIGITS = 8, GROUP = 100000000 };
-    if (UNLIKELY(value >= GROUP)) {
-        text_unsigned(text, value / GROUP, width - MIN(width, GROUP_DIGITS), padding);
-        append_digits(text, decimal_digits((uint32_t)(value % GROUP)), GROUP_DIGITS);
+    if (UNLIKELY(value >= DECIMAL_LIMIT)) {
+        text_unsigned(text, value / DECIMAL_LIMIT, width - MIN(width, DECIMAL_DIGITS), padding);
+        append_digits(text, decimal_digits((uint32_t)(value % DECIMAL_LIMIT)), DECIMAL_DIGITS);
         return;
     }
     const uint64_t digits = decimal_digits((uint32_t)value);
-    const size_t length = GROUP_DIGITS - (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    pad(text, length, width, padding);
-    append_digits(text, digits, length);
+    const size_t count = decimal_digit_count(digits);
+    pad(text, count, width, padding);
+    append_digits(text, digits, count);
 }
 
 void text_signed(struct text *text, int64_t value, size_t width)

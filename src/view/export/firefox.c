@@ -12,11 +12,11 @@
 
 enum { COST_OF_STACK = 4, COST_OF_THREAD = 32, COST_OF_STINT = 32768 }; /* a sample costs 1 */
 
-struct resource {
-    uint64_t key; /* the number of a binary */
+/* Numbers some of the recording's frames or binaries from 0, in the order in which one thread uses them. */
+struct numbering {
+    ARRAY(uint32_t) used; /* the recording's numbers */
+    uint32_t *numbers;    /* the other way, plus one; 0 for one that is not used */
 };
-
-DEFINE_TABLE(resource_table, struct resource, word_key_hash, word_keys_equal);
 
 /* A thread has one track for each event and each name. */
 struct track_count {
@@ -33,16 +33,10 @@ struct track {
     unsigned earlier; /* tracks with its tid */
 };
 
-/* A row of a thread's table of stacks. */
-struct prefix {
-    uint32_t frame; /* the tree's number */
-    int32_t parent; /* a row, or -1 */
-};
-
 /* A node of the tree, and its row. */
 struct crumb {
     uint32_t node;
-    int32_t row;
+    uint32_t row;
 };
 
 struct writer {
@@ -55,13 +49,15 @@ struct writer {
 
     /* Of the thread that is being written. */
     size_t first_stack;
-    ARRAY(struct prefix) rows;
-    ARRAY(int32_t) stack_rows; /* from `first_stack` on */
-    ARRAY(struct crumb) path;  /* to the newest row, by depth */
+    ARRAY(uint32_t) row_frames; /* the two columns of its table of stacks */
+    ARRAY(uint32_t) row_prefixes;
+    ARRAY(uint32_t) stack_rows; /* from `first_stack` on */
+    ARRAY(struct crumb) path;   /* to the newest row, by depth */
     size_t first_sample;
     size_t end_sample;
-    ARRAY(uint32_t) frames;  /* the tree's numbers for those that it uses */
-    uint32_t *frame_numbers; /* the other way, plus one; 0 for one that it does not use */
+    ARRAY(uint32_t) column; /* scratch space */
+    struct numbering frames;
+    struct numbering resources;
 };
 
 static void write_milliseconds(struct text *output, uint64_t nanoseconds)
@@ -73,20 +69,32 @@ static void write_milliseconds(struct text *output, uint64_t nanoseconds)
 
 /* These write dozens of keys for each thread, and are inlined so that each is copied as a constant. */
 
-static inline void open_table(struct text *output, const char *name, size_t length)
+__attribute__((always_inline)) static inline struct text *next_key(struct text *output, const char *name)
 {
     text_string(output, ",\"");
     text_string(output, name);
-    text_string(output, "\":{\"length\":");
+    text_string(output, "\":");
+    return output;
+}
+
+__attribute__((always_inline)) static inline void open_table(struct text *output, const char *name,
+                                                             size_t length)
+{
+    text_string(next_key(output, name), "{\"length\":");
     text_unsigned(output, length, 0, ' ');
+}
+
+/* Writes the scratch column, and empties it. */
+__attribute__((always_inline)) static inline void write_column(struct writer *writer, const char *name)
+{
+    json_numbers(next_key(writer->output, name), writer->column.items, writer->column.count, "-1");
+    writer->column.count = 0;
 }
 
 __attribute__((always_inline)) static inline void write_constant_column(struct text *output, const char *name,
                                                                         const char *value, size_t length)
 {
-    text_string(output, ",\"");
-    text_string(output, name);
-    text_string(output, "\":[");
+    text_character(next_key(output, name), '[');
     const size_t size = strlen(value);
     ARRAY_RESERVE(output, (size + 1) * length);
     char *end = output->items + output->count;
@@ -183,28 +191,42 @@ static void write_identity(const struct writer *writer, const struct tree_thread
                         "\"functionSize\":[]}");
 }
 
-static void write_samples(const struct writer *writer)
+static void write_samples(struct writer *writer)
 {
     struct text *output = writer->output;
     const struct call_tree *tree = writer->tree;
     open_table(output, "samples", writer->end_sample - writer->first_sample);
-    text_string(output, ",\"weight\":null,\"weightType\":\"samples\",\"stack\":[");
+    text_string(output, ",\"weight\":null,\"weightType\":\"samples\"");
     for (size_t at = writer->first_sample; at < writer->end_sample; at++)
-        json_add_unsigned(
-            output, (uint64_t)writer->stack_rows.items[tree->timeline.items[at].stack - writer->first_stack]);
-    text_string(output, "],\"time\":[");
+        ARRAY_PUSH(&writer->column,
+                   writer->stack_rows.items[tree->timeline.items[at].stack - writer->first_stack]);
+    write_column(writer, "stack");
+    text_string(output, ",\"time\":[");
     for (size_t at = writer->first_sample; at < writer->end_sample; at++)
         write_milliseconds(output, tree->timeline.items[at].time - writer->start_time);
     text_string(output, "]}");
 }
 
-static inline uint32_t number_frame(struct writer *writer, uint32_t frame)
+static inline uint32_t renumber(struct numbering *numbering, uint32_t number)
 {
-    if (UNLIKELY(!writer->frame_numbers[frame])) {
-        ARRAY_PUSH(&writer->frames, frame);
-        writer->frame_numbers[frame] = (uint32_t)writer->frames.count;
+    if (!numbering->numbers[number]) {
+        ARRAY_PUSH(&numbering->used, number);
+        numbering->numbers[number] = (uint32_t)numbering->used.count;
     }
-    return writer->frame_numbers[frame] - 1;
+    return numbering->numbers[number] - 1;
+}
+
+static void numbering_clear(struct numbering *numbering)
+{
+    ARRAY_FOR_EACH (number, &numbering->used)
+        numbering->numbers[*number] = 0;
+    numbering->used.count = 0;
+}
+
+static void numbering_deinit(struct numbering *numbering)
+{
+    ARRAY_FREE(&numbering->used);
+    free(numbering->numbers);
 }
 
 /* Adds rows for the nodes down to `last` that the thread's stack before did not pass. */
@@ -220,41 +242,35 @@ static void add_rows(struct writer *writer, uint32_t last)
     for (uint32_t node = last; at && (at >= known || path[at].node != node); node = nodes[node].parent)
         path[at--].node = node;
     for (; at < depth; at++) {
-        path[at + 1].row = (int32_t)writer->rows.count;
-        ARRAY_PUSH(&writer->rows, (struct prefix){nodes[path[at + 1].node].label, at ? path[at].row : -1});
+        path[at + 1].row = (uint32_t)writer->row_frames.count;
+        const uint32_t frame = renumber(&writer->frames, nodes[path[at + 1].node].label);
+        ARRAY_PUSH(&writer->row_frames, frame);
+        ARRAY_PUSH(&writer->row_prefixes, at ? path[at].row : JSON_NONE);
     }
     ARRAY_PUSH(&writer->stack_rows, path[depth].row);
 }
 
-static void write_stacks(struct writer *writer)
+static void write_stacks(const struct writer *writer)
 {
     struct text *output = writer->output;
-    open_table(output, "stackTable", writer->rows.count);
-    text_string(output, ",\"frame\":[");
-    ARRAY_FOR_EACH (row, &writer->rows)
-        json_add_unsigned(output, number_frame(writer, row->frame));
-    text_string(output, "],\"prefix\":[");
-    ARRAY_FOR_EACH (row, &writer->rows) {
-        if (row->parent >= 0)
-            json_add_unsigned(output, (uint64_t)row->parent);
-        else
-            json_add_string(output, NULL);
-    }
-    text_string(output, "]}");
+    const size_t count = writer->row_frames.count;
+    open_table(output, "stackTable", count);
+    json_numbers(next_key(output, "frame"), writer->row_frames.items, count, "null");
+    json_numbers(next_key(output, "prefix"), writer->row_prefixes.items, count, "null");
+    text_character(output, '}');
 }
 
-static void write_frames(const struct writer *writer)
+static void write_frames(struct writer *writer)
 {
     struct text *output = writer->output;
-    const size_t count = writer->frames.count;
+    const size_t count = writer->frames.used.count;
     open_table(output, "frameTable", count);
-    text_string(output, ",\"func\":[");
-    for (size_t at = 0; at < count; at++)
-        json_add_unsigned(output, at);
-    text_string(output, "],\"category\":[");
-    ARRAY_FOR_EACH (frame, &writer->frames)
-        json_add_unsigned(output, writer->tree->frames.items[*frame].kind);
-    text_character(output, ']');
+    for (uint32_t at = 0; at < count; at++)
+        ARRAY_PUSH(&writer->column, at);
+    write_column(writer, "func");
+    ARRAY_FOR_EACH (frame, &writer->frames.used)
+        ARRAY_PUSH(&writer->column, writer->tree->frames.items[*frame].kind);
+    write_column(writer, "category");
     write_constant_column(output, "subcategory", "0", count);
     write_constant_column(output, "address", "-1", count);
     write_constant_column(output, "inlineDepth", "0", count);
@@ -265,50 +281,39 @@ static void write_frames(const struct writer *writer)
     text_character(output, '}');
 }
 
-static void write_resources(const struct writer *writer, const struct resource_table *resources)
+static void write_resources(struct writer *writer)
 {
     struct text *output = writer->output;
-    open_table(output, "resourceTable", resources->count);
-    text_string(output, ",\"lib\":[");
-    ARRAY_FOR_EACH (resource, resources)
-        json_add_unsigned(output, resource->key);
-    text_string(output, "],\"name\":[");
-    ARRAY_FOR_EACH (resource, resources)
-        json_add_unsigned(output, writer->tree->frames.count + resource->key);
-    text_character(output, ']');
-    write_constant_column(output, "host", "null", resources->count);
-    write_constant_column(output, "type", "1", resources->count); /* a library */
+    const size_t count = writer->resources.used.count;
+    open_table(output, "resourceTable", count);
+    json_numbers(next_key(output, "lib"), writer->resources.used.items, count, "null");
+    ARRAY_FOR_EACH (binary, &writer->resources.used)
+        ARRAY_PUSH(&writer->column, (uint32_t)writer->tree->frames.count + *binary);
+    write_column(writer, "name");
+    write_constant_column(output, "host", "null", count);
+    write_constant_column(output, "type", "1", count); /* a library */
     text_character(output, '}');
 }
 
-static void write_functions(const struct writer *writer)
+static void write_functions(struct writer *writer)
 {
     struct text *output = writer->output;
-    const size_t count = writer->frames.count;
-    struct resource_table resources = {0};
+    const size_t count = writer->frames.used.count;
     open_table(output, "funcTable", count);
-    text_string(output, ",\"name\":[");
-    ARRAY_FOR_EACH (frame, &writer->frames)
-        json_add_unsigned(output, *frame);
-    text_string(output, "],\"resource\":[");
-    ARRAY_FOR_EACH (frame, &writer->frames) {
+    json_numbers(next_key(output, "name"), writer->frames.used.items, count, "null");
+    ARRAY_FOR_EACH (frame, &writer->frames.used) {
         const struct image *image = writer->tree->frames.items[*frame].image;
-        const struct resource *resource =
-            image
-                ? resource_table_intern(&resources, &(uint64_t){writer->binaries.numbers[image->index]}, NULL)
-                : NULL;
-        json_separate(output);
-        text_signed(output, resource ? resource - resources.items : -1, 0);
+        ARRAY_PUSH(&writer->column,
+                   image ? renumber(&writer->resources, writer->binaries.numbers[image->index]) : JSON_NONE);
     }
-    text_character(output, ']');
+    write_column(writer, "resource");
     write_constant_column(output, "isJS", "false", count);
     write_constant_column(output, "relevantForJS", "false", count);
     write_constant_column(output, "fileName", "null", count);
     write_constant_column(output, "lineNumber", "null", count);
     write_constant_column(output, "columnNumber", "null", count);
     text_character(output, '}');
-    write_resources(writer, &resources);
-    resource_table_deinit(&resources);
+    write_resources(writer);
 }
 
 /* Threads have their stacks and their samples in the order of their numbers. One more track marks the end. */
@@ -332,7 +337,7 @@ static struct track *list_tracks(const struct call_tree *tree)
 static void write_thread(struct writer *writer, const struct track *tracks, size_t number)
 {
     writer->first_stack = tracks[number].stack;
-    writer->rows.count = writer->stack_rows.count = writer->path.count = 0;
+    writer->row_frames.count = writer->row_prefixes.count = writer->stack_rows.count = writer->path.count = 0;
     for (size_t at = writer->first_stack; at < tracks[number + 1].stack; at++)
         add_rows(writer, writer->tree->stacks.items[at].node);
     writer->first_sample = tracks[number].sample;
@@ -344,9 +349,8 @@ static void write_thread(struct writer *writer, const struct track *tracks, size
     write_frames(writer);
     write_functions(writer);
     text_character(writer->output, '}');
-    ARRAY_FOR_EACH (frame, &writer->frames)
-        writer->frame_numbers[*frame] = 0;
-    writer->frames.count = 0;
+    numbering_clear(&writer->frames);
+    numbering_clear(&writer->resources);
 }
 
 /* The threads that one worker writes in a round. */
@@ -369,15 +373,18 @@ static void write_stint(struct job *job, size_t index)
     struct stint stint = round->stints[index]; /* a copy, because its neighbours share its cache line */
     struct writer writer = *round->model;
     writer.output = &stint.text;
-    writer.frame_numbers = NEW_ARRAY(uint32_t, writer.tree->frames.count);
+    writer.frames.numbers = NEW_ARRAY(uint32_t, writer.tree->frames.count);
+    writer.resources.numbers = NEW_ARRAY(uint32_t, writer.binaries.images.count);
     for (size_t at = stint.start; at < stint.end; at++)
         write_thread(&writer, round->tracks, at);
     round->stints[index].text = stint.text;
-    ARRAY_FREE(&writer.rows);
+    ARRAY_FREE(&writer.row_frames);
+    ARRAY_FREE(&writer.row_prefixes);
+    ARRAY_FREE(&writer.column);
     ARRAY_FREE(&writer.stack_rows);
     ARRAY_FREE(&writer.path);
-    ARRAY_FREE(&writer.frames);
-    free(writer.frame_numbers);
+    numbering_deinit(&writer.frames);
+    numbering_deinit(&writer.resources);
 }
 
 static size_t cost_before(const struct track *tracks, size_t thread)
