@@ -10,10 +10,13 @@
 typedef void any_function(void);
 
 /* Stands for `function` of the library in `file`. Any thread may call it. */
-#define LAZY(file, function)                                                           \
-    ({                                                                                 \
-        static any_function *_Atomic bound;                                            \
-        (__typeof__(&(function)))(bound ?: (bound = library_bind((file), #function))); \
+#define LAZY(file, function)                                     \
+    ({                                                           \
+        static any_function *_Atomic bound;                      \
+        any_function *bound_now = bound;                         \
+        if (!bound_now)                                          \
+            bound = bound_now = library_bind((file), #function); \
+        (__typeof__(&(function)))bound_now;                      \
     })
 
 /* Does not return if the library or the function is missing. */
