@@ -22,6 +22,23 @@ struct attribution {
     bool has_graphs;
 };
 
+struct first_place {
+    struct place key; /* of a row */
+    uint32_t number;
+};
+
+DEFINE_TABLE(first_place_table, struct first_place, place_hash, places_equal);
+
+static uint32_t first_with_row(struct first_place_table *table, const struct place *row_place,
+                               uint32_t number)
+{
+    bool added;
+    struct first_place *first = first_place_table_intern(table, row_place, &added);
+    if (added)
+        first->number = number;
+    return first->number;
+}
+
 struct attribution *attribution_create(const struct profile_options *options,
                                        const struct place_table *places, const struct place *row_places)
 {
@@ -30,21 +47,16 @@ struct attribution *attribution_create(const struct profile_options *options,
     attribution->row_places = row_places;
     attribution->slot_of_place = NEW_ARRAY(uint32_t, places->count);
     attribution->slots = NEW_ARRAY(struct slot, places->count);
-    struct place_table others = {0}; /* the rows' places that are no place of a stack */
-    ARRAY(uint32_t) slots_of_others = {0};
+    struct first_place_table others = {0}; /* the rows' places that are no place of a stack */
     for (uint32_t at = 0; at < places->count; at++) {
         const struct numbered_place *same = &places->items[at];
         if (!places_equal(&same->key, &row_places[at]))
             same = place_table_find(places, &row_places[at]);
-        const uint32_t other = same ? 0 : place_number(&others, &row_places[at]);
-        if (others.count > slots_of_others.count)
-            ARRAY_PUSH(&slots_of_others, at);
         attribution->slot_of_place[at] =
-            same ? (uint32_t)(same - places->items) : slots_of_others.items[other];
+            same ? (uint32_t)(same - places->items) : first_with_row(&others, &row_places[at], at);
         attribution->slots[at].position = NO_POSITION;
     }
-    place_table_deinit(&others);
-    ARRAY_FREE(&slots_of_others);
+    first_place_table_deinit(&others);
     return attribution;
 }
 
