@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/sort.h"
+#include "base/text.h"
 
 const char *const handler_section_names[] = {
     [SECTION_EH_FRAME] = ".eh_frame",
@@ -97,7 +98,7 @@ static struct entry_encodings read_cie(const struct handler_tables *tables, uint
     struct reading cie = read_at(tables, SECTION_EH_FRAME, address + 2 * sizeof(uint32_t));
     cursor_u8(&cie.cursor); /* the version */
     const char *augmentation = cursor_string(&cie.cursor);
-    if (cie.cursor.overrun || strncmp(augmentation, WITH_HANDLERS, strlen(WITH_HANDLERS)) != 0)
+    if (cie.cursor.overrun || !starts_with(augmentation, WITH_HANDLERS))
         return (struct entry_encodings){.data = DW_EH_PE_omit};
     cursor_uleb128(&cie.cursor); /* the factors of code and data, and the return register */
     cursor_sleb128(&cie.cursor);

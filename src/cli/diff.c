@@ -40,7 +40,7 @@ static bool parse_compute(const char *value, struct error *error)
         printing.measure = DIFF_DELTA;
     else if (strcmp(value, "ratio") == 0)
         printing.measure = DIFF_RATIO;
-    else if (strncmp(value, "wdiff:", strlen("wdiff:")) == 0 && parse_weights(value + strlen("wdiff:")))
+    else if (starts_with(value, "wdiff:") && parse_weights(value + strlen("wdiff:")))
         printing.measure = DIFF_WEIGHTED;
     else
         return fail(error, "'%s' is none of delta-abs, delta, ratio and wdiff:W1,W2", value);

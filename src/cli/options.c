@@ -86,7 +86,7 @@ static bool parse_letters(struct parser *parser, const char *letters)
 
 static const char *without_negation(const char *name, bool *negated)
 {
-    const bool has_negation = strncmp(name, "no-", strlen("no-")) == 0;
+    const bool has_negation = starts_with(name, "no-");
     *negated ^= has_negation;
     return has_negation ? name + strlen("no-") : name;
 }

@@ -27,7 +27,7 @@ static bool parse_count(const char *value, size_t *count, struct error *error)
 static int find_choice(const char *word, const char *const *choices)
 {
     for (int at = 0; choices[at]; at++)
-        if (strncmp(choices[at], word, strlen(word)) == 0)
+        if (starts_with(choices[at], word))
             return at;
     return -1;
 }

@@ -18,7 +18,7 @@ struct demangling {
 static char *demangle_ocaml(const char *name)
 {
     static const char prefix[] = "caml";
-    if (strncmp(name, prefix, strlen(prefix)) != 0 || !isupper((unsigned char)name[strlen(prefix)]))
+    if (!starts_with(name, prefix) || !isupper((unsigned char)name[strlen(prefix)]))
         return NULL;
 
     AUTO_TEXT struct text plain = {0};

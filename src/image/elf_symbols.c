@@ -1,6 +1,7 @@
 #include "image/elf_symbols.h"
 
 #include "base/sort.h"
+#include "base/text.h"
 #include "image/elf_symtab.h"
 #include "image/plt.h"
 
@@ -52,7 +53,7 @@ static void place_module_sections(const struct elf_file *file, struct placement 
             strcmp(section->name, ".text.ftrace_trampoline") == 0)
             return; /* the loader sets their size and flags, so what follows has no known place */
         if (!(section->flags & SHF_ALLOC) || !(section->flags & SHF_EXECINSTR) ||
-            strncmp(section->name, ".init", strlen(".init")) == 0)
+            starts_with(section->name, ".init"))
             continue;
         if (section->alignment)
             position += -position % section->alignment;
@@ -122,8 +123,7 @@ static bool is_mark(const struct arch *arch, const char *label)
 {
     if (label[0] == '$')
         return arch && arch->mapping_symbols && strchr(arch->mapping_symbols, label[1]);
-    return !label[0] || strncmp(label, ".L", strlen(".L")) == 0 ||
-           strncmp(label, ".annobin", strlen(".annobin")) == 0;
+    return !label[0] || starts_with(label, ".L") || starts_with(label, ".annobin");
 }
 
 static bool is_function(const struct elf_symtab_entry *entry)

@@ -73,7 +73,7 @@ struct jit_dump {
 bool jit_dump_is_announced_by(const struct mmap_record *mmap)
 {
     const char *name = strrchr(mmap->path, '/');
-    if (!name || strncmp(name, "/jit-", strlen("/jit-")) != 0)
+    if (!name || !starts_with(name, "/jit-"))
         return false;
     const char *number = name + strlen("/jit-");
     const char *suffix = number + strspn(number, "0123456789");

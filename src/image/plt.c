@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "image/elf_relocations.h"
 
 struct found_stub {
@@ -31,8 +32,7 @@ DEFINE_SORT(sort_by_slot, struct found_stub, slot_before);
 static bool holds_stubs(const struct arch *arch, const struct elf_section *section)
 {
     return (section->flags & SHF_EXECINSTR) &&
-           (arch->stubs_in_text || strncmp(section->name, ".plt", strlen(".plt")) == 0 ||
-            strcmp(section->name, ".iplt") == 0);
+           (arch->stubs_in_text || starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0);
 }
 
 static void decode_section(struct plt *plt, const struct elf_section *section)

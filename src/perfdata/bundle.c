@@ -103,7 +103,7 @@ static bool read_entries(struct bundle *bundle, struct error *error)
 static bool check_version(struct bundle *bundle, struct error *error)
 {
     const char *manifest = text_terminate(&bundle->manifest);
-    if (strncmp(manifest, BUNDLE_SIGNATURE, strlen(BUNDLE_SIGNATURE)) != 0)
+    if (!starts_with(manifest, BUNDLE_SIGNATURE))
         return fail(error, "it has no " BUNDLE_MANIFEST
                            " of `bough archive`: it is another kind of tar, or cut short");
     const unsigned long version = strtoul(manifest + strlen(BUNDLE_SIGNATURE), NULL, 10);

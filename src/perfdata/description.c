@@ -28,7 +28,7 @@ static void name_event(struct recording *recording, struct event *event, const c
 void description_identify_writer(struct recording *recording)
 {
     const char *version = string_feature(recording, FEATURE_VERSION);
-    if (version && strncmp(version, "bough", strlen("bough")) == 0) {
+    if (version && starts_with(version, "bough")) {
         recording->writer = WRITER_BOUGH;
         ARRAY_FOR_EACH (event, &recording->events)
             (*event)->looks_ahead = strstr(version, ORIGIN_LOOKAHEAD);

@@ -124,7 +124,7 @@ static unsigned take_length(const char **rest, size_t long_size)
     } lengths[] = {{"hh", 1},        {"h", 2},         {"ll", 8},       {"L", 8},
                    {"l", long_size}, {"z", long_size}, {"Z", long_size}};
     for (size_t at = 0; at < COUNT_OF(lengths); at++) {
-        if (strncmp(*rest, lengths[at].letters, strlen(lengths[at].letters)) == 0) {
+        if (starts_with(*rest, lengths[at].letters)) {
             *rest += strlen(lengths[at].letters);
             return (unsigned)lengths[at].size * 8;
         }

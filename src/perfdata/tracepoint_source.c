@@ -171,7 +171,7 @@ static size_t size_of(const char *operand, const char *fields, size_t long_size)
         {"?(unsigned )long", long_size},
         {"?(unsigned )long long", 8},
     };
-    if (strncmp(operand, "REC->", strlen("REC->")) == 0)
+    if (starts_with(operand, "REC->"))
         return size_of_field(operand + strlen("REC->"), fields);
     for (size_t at = 0; at < COUNT_OF(types); at++)
         if (fnmatch(types[at].pattern, operand, FNM_EXTMATCH) == 0)
@@ -193,7 +193,7 @@ char *tracepoint_source_fold_sizes(const char *source, const char *fields, size_
     AUTO_TEXT struct text folded = {0};
     for (const char *at = source, *end; *at; at = end) {
         end = skip_token(at);
-        if ((size_t)(end - at) != strlen("sizeof") || strncmp(at, "sizeof", strlen("sizeof")) != 0) {
+        if ((size_t)(end - at) != strlen("sizeof") || !starts_with(at, "sizeof")) {
             text_append(&folded, at, (size_t)(end - at));
             continue;
         }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/text.h"
+
 enum { PERMISSIONS_LENGTH = sizeof "r-xp" - 1 };
 
 /* A line is: start-end permissions offset major:minor inode path. */
@@ -22,7 +24,7 @@ bool map_line_parse(char *line, struct mmap_record *map)
     map->device_minor = (uint32_t)strtoul(line + 1, &line, 16);
     map->inode = strtoull(line, &line, 10);
     line += strspn(line, " ");
-    const bool is_anonymous = !*line || strncmp(line, "[anon:", strlen("[anon:")) == 0;
+    const bool is_anonymous = !*line || starts_with(line, "[anon:");
     map->path = is_anonymous ? "//anon" : strlen(line) < PATH_MAX ? line : "//toolong";
     return true;
 }

@@ -58,7 +58,7 @@ static bool parse_names(const char *list, struct string_pool *names, struct erro
         const size_t lengths[] = {strcspn(list, ","), name_length(list)};
         for (size_t at = 0; at < COUNT_OF(lengths); at++) {
             AUTO_FREE char *name = memory_check(strndup(list, lengths[at]));
-            if (strncmp(name, FILE_PREFIX, strlen(FILE_PREFIX)) != 0)
+            if (!starts_with(name, FILE_PREFIX))
                 string_pool_intern(names, name);
             else if (!add_names_of_file(names, name + strlen(FILE_PREFIX), error))
                 return false;

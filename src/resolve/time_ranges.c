@@ -4,10 +4,11 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 static bool skip(const char **text, const char *expected)
 {
-    const bool found = strncmp(*text, expected, strlen(expected)) == 0;
+    const bool found = starts_with(*text, expected);
     if (found)
         *text += strlen(expected);
     return found;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 enum { DEFAULT_PERIOD = 100000, DEFAULT_BRANCHES = 64, DEFAULT_FRAMES = 16, DEEPEST = 1024 };
 
@@ -32,7 +33,7 @@ static bool take_period(const char **text, uint64_t *period, struct error *error
     *period = MAX(*period, 1);
     uint64_t scale = 1;
     for (size_t at = 0; at < COUNT_OF(units) && *text != start; at++) {
-        if (strncmp(*text, units[at].name, strlen(units[at].name)) == 0) {
+        if (starts_with(*text, units[at].name)) {
             *text += strlen(units[at].name);
             scale = units[at].instructions;
             break;

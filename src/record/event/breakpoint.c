@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "record/event/syntax.h"
 
 #define PREFIX "mem:"
@@ -16,7 +17,7 @@ enum { INSTRUCTION_LENGTH = sizeof(long) };
 
 bool event_is_breakpoint(const char *name)
 {
-    return strncmp(name, PREFIX, strlen(PREFIX)) == 0;
+    return starts_with(name, PREFIX);
 }
 
 /* Returns HW_BREAKPOINT_EMPTY for anything but a set of the letters r, w and x. */

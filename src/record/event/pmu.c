@@ -75,7 +75,7 @@ void pmu_set_deinit(struct pmu_set *set)
 
 bool pmu_matches(const struct pmu *pmu, const char *pattern)
 {
-    const char *bare = pmu->name + (strncmp(pmu->name, UNCORE, strlen(UNCORE)) == 0 ? strlen(UNCORE) : 0);
+    const char *bare = pmu->name + (starts_with(pmu->name, UNCORE) ? strlen(UNCORE) : 0);
     AUTO_FREE char *numbered = string_format("%s_[0-9]*", pattern);
     return fnmatch(pattern, pmu->name, 0) == 0 || fnmatch(pattern, bare, 0) == 0 ||
            fnmatch(numbered, pmu->name, 0) == 0 || fnmatch(numbered, bare, 0) == 0;

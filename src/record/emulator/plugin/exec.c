@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "record/emulator/launch.h"
 #include "record/emulator/plugin/guest.h"
 
@@ -34,8 +35,7 @@ static char *read_path(int folder, uint64_t address)
         return NULL;
     if (strcmp(path, "/proc/self/exe") == 0)
         return string_copy(guest.path);
-    const bool is_transient =
-        strncmp(path, "/proc/", strlen("/proc/")) == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    const bool is_transient = starts_with(path, "/proc/") || starts_with(path, "/dev/fd/");
     return is_transient ? realpath(path, NULL) : string_copy(path);
 }
 

@@ -47,7 +47,7 @@ static bool preloads_sanitizer(int32_t process)
     AUTO_TEXT struct text environment = {0};
     const char *first = task_read_file(process, "environ", &environment);
     for (const char *entry = first; entry < first + environment.count; entry += strlen(entry) + 1)
-        if (strncmp(entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)
+        if (starts_with(entry, "LD_PRELOAD="))
             return strstr(entry, "asan") || strstr(entry, "lsan");
     return false;
 }

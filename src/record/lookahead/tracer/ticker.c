@@ -77,7 +77,7 @@ bool ticker_sees_running(const struct ticker *ticker)
 {
     char head[HEAD_SIZE];
     const char *name_end = ticker->state < 0 ? NULL : strrchr(read_head(ticker->state, head), ')');
-    return name_end && strncmp(name_end, ") R", strlen(") R")) == 0;
+    return name_end && starts_with(name_end, ") R");
 }
 
 uint64_t ticker_take_time(struct ticker *ticker, uint64_t period)
