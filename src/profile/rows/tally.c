@@ -49,7 +49,7 @@ static inline struct origin *find_origin(struct tally *tally, const struct sampl
         return tally->last_origin;
     bool added;
     tally->last_origin = origin_table_intern(&tally->origins, &key, &added);
-    if (added)
+    if (added && profile_needs_trees(tally->options))
         tally->last_origin->root = stack_tree_add_root(&tally->stacks);
     return tally->last_origin;
 }
