@@ -104,8 +104,9 @@ static bool is_compressed(uint32_t type)
 }
 
 /* Each header gives the place of the next, so one that is not in the cache stalls the walk. Among small
- * records, any line may hold one. Large ones are mostly of one size. */
-static inline void prefetch_beyond(const uint8_t *record, size_t size)
+ * records, any line may hold one. Large ones are mostly of one size. GCC drops a call that only prefetches,
+ * unless it is inlined first. */
+__attribute__((always_inline)) static inline void prefetch_beyond(const uint8_t *record, size_t size)
 {
     enum { CACHE_LINE = 64, LARGEST_SMALL = 1024, LARGE_LEAD = 8 };
     if (size > LARGEST_SMALL) {
