@@ -11,7 +11,6 @@
 #include "perfdata/survey.h"
 
 enum { WORD = sizeof(uint64_t) };
-enum { KNOWN_IDS = 256 };
 
 enum { SMALLEST_SURVEYED = 1 << 20 }; /* in bytes: a smaller recording may as well wait in memory */
 
@@ -240,15 +239,19 @@ enum read_result reader_read(struct reader *reader, struct batch **batch, struct
     return READ_END;
 }
 
-void reader_skim(struct reader *reader, bool skims_samples)
+void reader_skim(struct reader *reader, uint64_t *samples)
 {
     uint16_t *largest = reader->skim.largest;
     for (uint32_t type = PERF_RECORD_MMAP; type <= RECORD_CALLCHAIN_DEFERRED; type++)
         largest[type] = NAME_LIMIT; /* a larger one may be refused */
     largest[PERF_RECORD_LOST] = largest[PERF_RECORD_LOST_SAMPLES] = 0;
-    largest[PERF_RECORD_SAMPLE] = skims_samples ? UINT16_MAX : 0;
+    largest[PERF_RECORD_SAMPLE] = samples ? UINT16_MAX : 0;
     largest[RECORD_FINISHED_ROUND] = UINT16_MAX;
+    const struct recording *recording = &reader->recording;
     reader->skim.counts = reader->counts;
+    reader->skim.samples = samples;
+    reader->skim.id_place = recording->events.count > 1 ? recording->events.items[0]->layout.sample_id : 0;
+    reader->skim.known_ids = reader->known_ids;
 }
 
 void reader_release(struct reader *reader, struct batch *batch)

@@ -47,8 +47,9 @@ struct batch {
 void reader_survey(struct reader *reader);
 
 /* For a caller that wants only the counts and the losses: later batches lack most other records, and may be
- * empty. Samples can be left out too, where there is just one event. */
-void reader_skim(struct reader *reader, bool skims_samples);
+ * empty. Unless `samples` is NULL, most samples are left out too, and are counted there by their event's
+ * index. */
+void reader_skim(struct reader *reader, uint64_t *samples);
 
 enum read_result { READ_BATCH, READ_END, READ_FAILED };
 

@@ -117,6 +117,19 @@ __attribute__((always_inline)) static inline void prefetch_beyond(const uint8_t 
         __builtin_prefetch((const void *)((uintptr_t)record + at + PREFETCH_DISTANCE));
 }
 
+/* Returns false if the sample's event is not at hand. */
+static inline bool skim_sample(const struct skim *skim, struct bytes sample, enum byte_order order)
+{
+    if (skim->id_place + sizeof(uint64_t) > sample.size)
+        return false;
+    const uint64_t id = load_u64(sample.data + skim->id_place, order);
+    const struct event_id *known = &skim->known_ids[id % KNOWN_IDS];
+    if (!id || known->key != id || !known->event)
+        return false;
+    skim->samples[known->event->index]++;
+    return true;
+}
+
 /* Counts records from `taken` on, and returns where it stopped: after a run's bytes, or at one that is not
  * skimmed. */
 __attribute__((always_inline)) static inline size_t skim_records(const struct skim *skim, struct bytes bytes,
@@ -124,6 +137,7 @@ __attribute__((always_inline)) static inline size_t skim_records(const struct sk
                                                                  struct record_run *run)
 {
     uint64_t *const counts = skim->counts;
+    const uint64_t earlier_samples = counts[PERF_RECORD_SAMPLE];
     size_t skimmed = 0;
     for (; taken < RUN_BYTES && bytes.size - taken >= RECORD_HEADER_SIZE; skimmed++) {
         const uint8_t *data = bytes.data + taken;
@@ -132,10 +146,15 @@ __attribute__((always_inline)) static inline size_t skim_records(const struct sk
         if (type >= COUNTED_TYPES || size > skim->largest[type] || size < RECORD_HEADER_SIZE ||
             size > bytes.size - taken)
             break;
+        if (skim->id_place && type == PERF_RECORD_SAMPLE &&
+            !skim_sample(skim, (struct bytes){data, size}, order))
+            break;
         counts[type]++;
         prefetch_beyond(data, size);
         taken += size;
     }
+    if (!skim->id_place && skim->samples)
+        skim->samples[0] += counts[PERF_RECORD_SAMPLE] - earlier_samples;
     run->skimmed += skimmed;
     return taken;
 }

@@ -44,12 +44,15 @@ enum source_result {
     SOURCE_FAILED,
 };
 
-enum { COUNTED_TYPES = 128 };
+enum { COUNTED_TYPES = 128, KNOWN_IDS = 256 };
 
 /* The records that are only counted, and are left out of runs. */
 struct skim {
-    uint16_t largest[COUNTED_TYPES]; /* by type: the size up to which that holds */
-    uint64_t *counts;                /* by type */
+    uint16_t largest[COUNTED_TYPES];  /* by type: the size up to which that holds */
+    uint64_t *counts;                 /* by type */
+    uint64_t *samples;                /* by the index of their event */
+    size_t id_place;                  /* in a sample; 0 if all are of the first event */
+    const struct event_id *known_ids; /* by id modulo KNOWN_IDS. A sample with any other is not skimmed */
 };
 
 /* Fills an empty run. It ends with a FINISHED_ROUND or a compressed record, if it has one. `skim` may be

@@ -112,12 +112,11 @@ bool stats_print(struct reader *reader, struct text *output, struct error *error
 {
     const struct recording *recording = reader_recording(reader);
     struct tally tally = {.recording = recording, .samples = NEW_ARRAY(uint64_t, recording->events.count)};
-    const bool are_all_alike =
-        recording->events.count == 1 && !event_reads_counters(recording->events.items[0]);
-    reader_skim(reader, are_all_alike);
+    bool reads_counters = false;
+    ARRAY_FOR_EACH (event, &recording->events)
+        reads_counters |= event_reads_counters(*event);
+    reader_skim(reader, reads_counters ? NULL : tally.samples);
     const bool succeeded = count_samples(&tally, reader, error);
-    if (are_all_alike)
-        tally.samples[0] = reader_record_count(reader, PERF_RECORD_SAMPLE);
     if (succeeded) {
         const int width = layout_release(recording) >= PERF_RELEASE(6, 12) ? 20 : 16;
         print_records(reader, width, output);
