@@ -23,6 +23,8 @@ static size_t printable_words(const char *string, size_t size)
 
 void text_name(struct text *text, const char *name)
 {
+    if (!*name)
+        return;
     const size_t start = text->count;
     text_string(text, name);
     char *const items = text->items;
