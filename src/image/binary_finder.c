@@ -35,7 +35,7 @@ static bool reject(struct search *search, char *reason)
 
 static wall_time first_mapped_at(const struct search *search)
 {
-    return provenance_wall_time(&search->context->provenance, search->facts.first.time);
+    return provenance_map_time(&search->context->provenance, search->facts.first.time);
 }
 
 static const char *doubt(const struct search *search, const struct elf_file *file, int descriptor,

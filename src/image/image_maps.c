@@ -133,6 +133,12 @@ static struct image_mapping map_vdso(struct image_set *set, const struct mmap_re
     return (struct image_mapping){image, use.start, use.end, use.start};
 }
 
+/* `perf inject --jit` writes such a file after the recording, and makes up its map's generation. */
+static bool is_injected_code(const struct mmap_record *mmap)
+{
+    return mmap->inode_generation == 1 && starts_with(basename(mmap->path), "jitted-");
+}
+
 static struct image_mapping map_own_image(struct image_set *set, const struct mmap_record *mmap)
 {
     if (mmap->mode == MODE_KERNEL)
@@ -151,7 +157,11 @@ static struct image_mapping map_own_image(struct image_set *set, const struct mm
         key.identity = (struct file_identity){makedev(mmap->device_major, mmap->device_minor), mmap->inode,
                                               is_hiperfs ? 0 : mmap->inode_generation};
     }
-    const struct image_use use = use_of(mmap);
+    struct image_use use = use_of(mmap);
+    if (is_injected_code(mmap)) {
+        key.identity.generation = 0;
+        use.time = INT64_MAX; /* only a change after the recording's end counts */
+    }
     bool added;
     return (struct image_mapping){image_set_intern(set, key, use, &added), use.start, use.end,
                                   anonymous ? 0 : use.start - use.file_offset};

@@ -37,14 +37,22 @@ static bool times_fit(const struct provenance *provenance, const struct jit_time
                                          : !times->announced;
 }
 
+/* Whether the header's time of day is that of the map, or for a process that was found running, earlier. */
+static bool is_dated_in_this_run(const struct provenance *provenance, const struct jit_times *times)
+{
+    const uint64_t created = times->header * MICROSECOND;
+    const uint64_t mapped = (uint64_t)provenance_wall_time(provenance, times->announced);
+    if (times->announced)
+        return coincide(created, mapped);
+    return provenance->this_boot && !coincide(times->header, times->first) &&
+           created >= (uint64_t)host_boot_time() && created <= mapped;
+}
+
 enum jit_clock jit_clock_compare(const struct provenance *provenance, const struct jit_times *times,
                                  int32_t running, int64_t *offset)
 {
     *offset = 0;
     if ((running && host_monotonic_offset(running, offset)) || times_fit(provenance, times))
         return JIT_CLOCK_FITS;
-    const bool has_time_of_day =
-        times->announced &&
-        coincide(times->header * MICROSECOND, (uint64_t)provenance_wall_time(provenance, times->announced));
-    return has_time_of_day ? JIT_CLOCK_SHIFTED : JIT_CLOCK_FOREIGN;
+    return is_dated_in_this_run(provenance, times) ? JIT_CLOCK_SHIFTED : JIT_CLOCK_FOREIGN;
 }

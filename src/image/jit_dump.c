@@ -360,13 +360,13 @@ static bool settle_clock(struct jit_dump *dump)
     const enum jit_clock clock = jit_clock_compare(&dump->context->provenance, &dump->times,
                                                    process_runs(dump) ? dump->pid : 0, &dump->clock_offset);
     if (clock == JIT_CLOCK_SHIFTED)
-        give_up_on_times(dump, "their addresses held several functions, and the dump's times do not fit the "
-                               "recording's, as in a time namespace; report while the process runs");
+        give_up_on_times(
+            dump, "their addresses held several functions, and the dump's times do not fit the "
+                  "recording's, as in a time namespace or after a suspension; report while the process runs");
     if (clock == JIT_CLOCK_FOREIGN)
         notice(dump->context->notices,
-               "no names from %s: its times do not fit the recording's. Another run wrote it, or the process "
-               "was "
-               "in a time namespace; then report while it runs",
+               "no names from %s: its times do not fit the recording's. Another run wrote it, or the "
+               "process was in a time namespace; then report while it runs",
                dump->path);
     return clock != JIT_CLOCK_FOREIGN;
 }

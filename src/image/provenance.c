@@ -5,22 +5,33 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 /* Files take their times from a clock that lags by up to a tick. NTP slews a clock by up to 1 in 2,000. */
 enum { LONGEST_TICK = 10 * MILLISECOND, SLEW_DIVISOR = 1000 };
+
+static bool examine(const char *path, struct statx *status)
+{
+    const bool is_input = strcmp(path, "-") == 0;
+    return statx(is_input ? STDIN_FILENO : AT_FDCWD, is_input ? "" : path, AT_EMPTY_PATH,
+                 STATX_TYPE | STATX_MTIME | STATX_BTIME, status) == 0;
+}
 
 static void read_times(struct provenance *provenance, const struct recording *recording)
 {
     provenance->finished = recording->modified ? wall_time_from(recording->modified + 1, 0) : INT64_MAX;
     provenance->started = provenance->finished;
     struct statx status;
-    if (recording->bundle || !recording->path || strcmp(recording->path, "-") == 0 ||
-        statx(AT_FDCWD, recording->path, 0, STATX_TYPE | STATX_MTIME | STATX_BTIME, &status) != 0)
+    if (recording->bundle || !recording->path || !examine(recording->path, &status))
         return;
-    if (S_ISREG(status.stx_mode))
+    /* tar and scp drop the fraction of a second. A pipe may still be written to. */
+    if (S_ISREG(status.stx_mode) && status.stx_mtime.tv_nsec)
         provenance->finished = wall_time_from(status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
+    else if (!S_ISREG(status.stx_mode) && provenance->clock.wall)
+        provenance->finished = INT64_MAX;
     if (status.stx_mask & STATX_BTIME)
         provenance->started = wall_time_from(status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 }
@@ -47,7 +58,8 @@ struct provenance provenance_of(const struct recording *recording)
     return provenance;
 }
 
-wall_time provenance_wall_time(const struct provenance *provenance, uint64_t time)
+/* The latest time of day for `time`, if the time of day was at most `gain` ahead of the clock reference. */
+static wall_time latest_wall_time(const struct provenance *provenance, uint64_t time, uint64_t gain)
 {
     uint64_t latest = (uint64_t)MAX(provenance->finished, 0);
     /* The file was written after its last sample. */
@@ -58,8 +70,34 @@ wall_time provenance_wall_time(const struct provenance *provenance, uint64_t tim
     }
     const struct clock_reference *clock = &provenance->clock;
     if (clock->wall && clock->wall < latest)
-        latest = clock->wall + MIN(latest - clock->wall, time - MIN(time, clock->reading));
+        latest = clock->wall + MIN(latest - clock->wall, time - MIN(time, clock->reading) + gain);
     return (wall_time)latest;
+}
+
+wall_time provenance_wall_time(const struct provenance *provenance, uint64_t time)
+{
+    return latest_wall_time(provenance, time, 0);
+}
+
+/* What a suspension or a step has added to the time of day alone, if that can have been while recording. */
+static uint64_t gain_meanwhile(const struct provenance *provenance)
+{
+    const struct clock_reference *clock = &provenance->clock;
+    const bool has_ended = provenance->finished != INT64_MAX;
+    const bool is_copy = has_ended && provenance->started - SECOND > (wall_time)clock->wall;
+    if (!provenance->this_boot || clock->clock != CLOCK_MONOTONIC || is_copy)
+        return 0;
+    const uint64_t own_offset = (uint64_t)host_own_clock_offset(CLOCK_MONOTONIC);
+    const uint64_t wall = clock_now(CLOCK_REALTIME);
+    const uint64_t lead = wall - (clock_now(CLOCK_MONOTONIC) - own_offset);
+    const int64_t gain = (int64_t)(lead - (clock->wall - clock->reading));
+    const uint64_t end = MAX(provenance->last_sample_time, clock->reading) + lead;
+    return gain > 0 && end <= (uint64_t)provenance->finished + LONGEST_TICK ? (uint64_t)gain : 0;
+}
+
+wall_time provenance_map_time(const struct provenance *provenance, uint64_t time)
+{
+    return latest_wall_time(provenance, time, time ? gain_meanwhile(provenance) : 0);
 }
 
 /* The device is left out: on overlayfs and btrfs the kernel's records and stat() disagree about it. */

@@ -21,6 +21,9 @@ struct provenance provenance_of(const struct recording *recording);
 /* The latest time of day at which the recording's clock can have shown `time`. 0 stands for its start. */
 wall_time provenance_wall_time(const struct provenance *provenance, uint64_t time);
 
+/* The same, but later by as long as the machine may have been suspended since the recording began. */
+wall_time provenance_map_time(const struct provenance *provenance, uint64_t time);
+
 /* The file behind a map, as MMAP2 describes it. Zeros are unknown. */
 struct file_identity {
     uint64_t device;

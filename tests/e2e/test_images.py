@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import bough, perf, run
+from support import BOUGH, bough, perf, run
 from synthetic import Recording
 
 BASE = 0x7f0000000000
@@ -166,6 +166,35 @@ def test_a_recordings_own_clock_outranks_its_files_time(tmp_path, builds, pipe):
     let_file_times_advance()
     install(builds["new", False], path)
     assert_unnamed(data.write(tmp_path / "copy.data", pipe), "has changed since")
+
+
+def test_a_copy_that_drops_the_fraction_of_a_second_keeps_its_names(tmp_path, builds):
+    path = install(builds["old", False], tmp_path / "program")
+    recording = sampled(path, path, identity=identity_of(path)).write(tmp_path / "perf.data")
+    os.utime(recording, (int(recording.stat().st_mtime),) * 2)
+    assert names(recording) == (["old"], "")
+
+
+def test_a_binary_that_is_built_while_a_pipe_is_read_has_names(tmp_path, builds):
+    script = (f"{BOUGH} record -N -e cpu-clock:u -o - sh -c 'sleep 1.2; cp {builds['old', False]} late; ./late'"
+              f" | {BOUGH} script -i - -F ip,sym,dso")
+    assert f"old ({tmp_path}/late)" in run("sh", "-c", script, cwd=tmp_path).stdout
+
+
+def test_a_binary_that_is_built_after_a_suspension_has_names(tmp_path, builds):
+    """The recording's clock stands still for the first 0.2 s."""
+    recording, data = tmp_path / "perf.data", Recording()
+    recording.touch()
+    data.features[4] = data.string(os.uname().release)
+    data.clock_data(time.time_ns(), time.monotonic_ns() + 2 * 10**8)
+    time.sleep(0.3)
+    path = install(builds["old", False], tmp_path / "program")
+    let_file_times_advance()
+    data.now = time.monotonic_ns()
+    assert names(sampled(path, path, data=data, identity=identity_of(path)).write(recording)) == (["old"], "")
+    let_file_times_advance()
+    install(builds["new", False], path)
+    assert_unnamed(data.write(recording), "has changed since it was mapped")
 
 
 def test_a_reused_inode_is_another_file(tmp_path, builds):

@@ -47,12 +47,12 @@ class Dump:
 class Run(Recording):
     """A process that has announced `dump` and has anonymous code at CODE."""
 
-    def __init__(self, dump, clock=MONOTONIC, sample_type=BASIC, pid=PID, inode=0, **options):
+    def __init__(self, dump, clock=MONOTONIC, sample_type=BASIC, pid=PID, inode=0, announced=None, **options):
         super().__init__(sample_type, flags=(SAMPLE_ID_ALL,) if clock is None else (SAMPLE_ID_ALL, USE_CLOCKID),
                          **options)
         self.clock, self.pid = clock or 0, pid
         self.comm(pid, "runtime")
-        self.mmap(pid, 0x1000, 0x1000, dump, identity=(0, 0, inode, 0))
+        self.mmap(pid, 0x1000, 0x1000, dump, identity=(0, 0, inode, 0), time=announced)
         self.mmap(pid, CODE, 1 << 30, "//anon", offset=CODE)
 
     def attr(self, index):
@@ -152,6 +152,17 @@ def test_a_header_with_the_time_of_day_shows_that_a_shifted_dump_is_this_runs(tm
     data.clock_data(day * SECOND, SECOND)
     found, notices = script(data, tmp_path)
     assert found == [UNKNOWN, UNKNOWN, UNKNOWN, "neighbour+0x0"] and "time namespace" in notices
+
+
+@pytest.mark.parametrize("age, name", [(1, "neighbour+0x0"), (-1, UNKNOWN)])
+def test_a_process_that_was_found_running_may_have_slept_through_a_suspension(tmp_path, age, name):
+    """The file's times do not fit its entries', but the header shows whether it is older than the recording."""
+    dump, began = reused(), time.time_ns() - 2 * SECOND
+    struct.pack_into("<Q", dump.data, 24, (began - age * SECOND) // 1000)
+    data = Run(dump.write(tmp_path), announced=0).at((100, CODE + 64))
+    data.features[4] = data.string(os.uname().release)
+    data.clock_data(began, 100 * SECOND)
+    assert script(data, tmp_path)[0] == [name]
 
 
 @pytest.mark.parametrize("ahead, attach", [(0, True), (-1, False), (-1, True), (1000, False)])
@@ -298,4 +309,6 @@ def test_node_reads_as_after_perf_inject(tmp_path, recorder, options):
     compiled = [(a.rsplit(" (", 1)[0], b.rsplit(" (", 1)[0]) for a, b in zip(ours, theirs)
                 if a.endswith(".dump)") or "/jitted-" in b]
     assert [a for a, _ in compiled] == [b for _, b in compiled]
+    reread = bough("script", "-i", tmp_path / "injected.data", "-F", "ip,sym,symoff,dso").stdout.splitlines()
+    assert [line for line in reread if "/jitted-" in line] == [line for line in theirs if "/jitted-" in line]
     assert len({name.split()[1] for name, _ in compiled if "step" in name}) > 10
