@@ -20,6 +20,7 @@ if(BOUGH_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 elseif(BOUGH_SANITIZE_THREADS)
   add_compile_options(-Og -g1 -fsanitize=thread -Wno-tsan) # the one fence pairs with the kernel, not with a thread
+  add_compile_definitions(XXH_NO_INLINE_HINTS=1) # -Og cannot follow them
   add_link_options(-fsanitize=thread)
 endif()
 
