@@ -123,6 +123,16 @@ static bool write_link(char *path, const char *target, struct error *error)
     return publish(draft, symlink(target, draft) == 0 || fail_with_errno(error, "%s", path), path, error);
 }
 
+/* To drop perf's hard link would move the original's change time, and recordings with no build-ids would then
+ * take it for another file. */
+static void keep_hard_link(const char *item)
+{
+    struct stat status;
+    AUTO_FREE char *aside = string_format("%s.link", item);
+    if (lstat(item, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 1)
+        (void)!link(item, aside);
+}
+
 static bool store(const struct entry *entry, struct error *error)
 {
     AUTO_FREE char *folder = cache_folder();
@@ -133,6 +143,7 @@ static bool store(const struct entry *entry, struct error *error)
         return fail(error, "cannot cache %s: the path leads out of the cache", entry->path);
     AUTO_FREE char *item = cache_entry_path(folder, entry->path, entry->id, entry->item);
     AUTO_FREE char *link = cache_item_path(folder, entry->id, CACHE_LINK);
+    keep_hard_link(item);
     return (write_item(item, entry, error) && write_link(link, target, error)) ||
            fail_in_context(error, "cannot cache %s", entry->path);
 }

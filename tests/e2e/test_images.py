@@ -288,6 +288,15 @@ def test_perfs_hard_link_is_replaced_by_a_copy(tmp_path, builds):
     assert "old" in names(recording)[0]
 
 
+def test_replacing_perfs_hard_link_costs_earlier_recordings_no_names(tmp_path, builds):
+    path = install(builds["old", True], tmp_path / "program")
+    perf("buildid-cache", "--add", path)
+    earlier = sampled(path, path, identity=identity_of(path)).write(tmp_path / "earlier.data")
+    let_file_times_advance()
+    record(bough, path)
+    assert names(earlier) == (["old"], "")
+
+
 def test_a_spoiled_cache_entry_gives_no_names(tmp_path, builds):
     path = install(builds["old", True], tmp_path / "program")
     recording = sampled(path, path, build_id=build_id_of(path)).write(tmp_path / "perf.data")
