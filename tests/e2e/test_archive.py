@@ -38,14 +38,14 @@ def small(machine):
 
 
 def opened_paths(*arguments):
-    """Every path that bough passes to the kernel, less those that the C library asks about for itself."""
+    """Every path that bough passes to the kernel, less those that the C library and its loader ask about."""
     log = run("strace", "-f", "-qq", "-e", "trace=%file", BOUGH, *arguments, status=None,
-              env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
-    log = re.sub(r'.*\.so[.\d]*", O_RDONLY\|O_CLOEXEC\).*', "", log)  # the loader's; Bough adds O_NONBLOCK
+              env={"ASAN_OPTIONS": "detect_leaks=0", "LD_DEBUG": "files"}).stderr
+    libraries = set(re.findall(r"file=(\S+) .* generating link map", log)) - {"libc.so.6"}
     paths = re.findall(r'^(?:\[pid +\d+\] )?(?!execve)\w+\((?:\w+, )?"([^"]+)"', log, re.M)
     own = re.compile(r"/ld\.so\.|/proc/(self|\d+/task)/|^/sys/(devices/system/cpu|kernel/mm)|^/proc/sys/vm")
     assert str(arguments[-1]) in paths
-    return {path for path in paths if not own.search(path)}
+    return {path for path in paths if not own.search(path) and path.rpartition("/")[2] not in libraries}
 
 
 def test_a_private_tar_with_a_version(small):
