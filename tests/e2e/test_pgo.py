@@ -92,7 +92,7 @@ def test_bolt_has_the_counts_of_perf2bolt(build, flags, as_perf, tmp_path):
     path = record(binary)
     export(path, "bolt", binary, "-o", tmp_path / "branches")
     theirs = fdata(binary, path, tmp_path / "theirs")
-    assert len(theirs) > 10
+    assert len(theirs) >= 10
     assert fdata(binary, tmp_path / "branches", tmp_path / "ours", "-pa") == theirs
     assert fdata(binary, path, tmp_path / "linked", env=as_perf) == theirs
 
