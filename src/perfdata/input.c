@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 
-enum { FORGET_STEP = 2 << 20, PIPE_SIZE = 1 << 20 };
+enum { FORGET_STEP = 2 << 20, NARROW_PIPE_SIZE = 64 << 10, PIPE_SIZE = 1 << 20 };
 
 struct input *input_over(const char *name, struct bytes bytes, uint64_t offset)
 {
@@ -51,10 +51,8 @@ static bool prepare(struct input *input, bool force, struct error *error)
         return fail_with_errno(error, "cannot open %s", input->name);
     if (isatty(input->descriptor))
         return fail(error, "%s is a terminal, not a recording", input->name);
-    if (!S_ISREG(input->status.st_mode)) {
-        fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_SIZE); /* fewer wake-ups, where it is allowed */
+    if (!S_ISREG(input->status.st_mode))
         return true;
-    }
     if (!force && input->status.st_uid != 0 && input->status.st_uid != geteuid())
         return fail(error, "%s belongs to neither you nor root; -f reads it all the same", input->name);
     return !input->status.st_size || map_whole(input, error);
@@ -71,10 +69,20 @@ struct input *input_open(const char *path, bool force, struct error *error)
     return NULL;
 }
 
+/* A wide pipe has fewer wake-ups, but is slow to close while it is full. So it waits until much is read. */
+static void widen_pipe(struct input *input)
+{
+    if (input->is_wide || input->stream.offset + input->stream.unread.size < NARROW_PIPE_SIZE)
+        return;
+    input->is_wide = true;
+    fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_SIZE); /* where it is allowed */
+}
+
 bool input_fill(struct input *input, size_t size, struct error *error)
 {
     while (input->stream.unread.size < size && input->descriptor >= 0) {
-        const struct room room = stream_make_room(&input->stream);
+        widen_pipe(input);
+        const struct room room = stream_make_room(&input->stream, size);
         const ssize_t count = read(input->descriptor, room.data, room.size);
         if (count > 0)
             input->stream.unread.size += (size_t)count;

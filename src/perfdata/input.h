@@ -14,6 +14,7 @@ struct input {
     struct bytes spent;   /* a part of that which is no longer needed, but still counts as our memory */
     bool borrows_mapping; /* it is part of an archive's */
     int descriptor;       /* -1 once all the bytes are in the stream */
+    bool is_wide;         /* the pipe has been made larger */
 };
 
 /* "-" is standard input. Unless `force` is set, a file must belong to this user or to root. */

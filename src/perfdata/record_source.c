@@ -234,7 +234,7 @@ static bool expand_more(struct record_source *source, struct error *error)
                              "-f reads it all the same",
                              error);
     const size_t start = source->compressed.pos;
-    const struct room room = stream_make_room(&source->expanded);
+    const struct room room = stream_make_room(&source->expanded, 0);
     ZSTD_outBuffer output = {room.data, MIN(room.size, LARGEST_STEP), 0};
     const size_t result = ZSTD_decompressStream(source->decompressor, &output, &source->compressed);
     if (ZSTD_isError(result)) {

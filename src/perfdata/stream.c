@@ -4,7 +4,10 @@
 
 #include "base/memory.h"
 
-enum { BLOCK_SIZE = 256 << 10, SMALLEST_ROOM = 4 << 10 };
+/* Blocks start small, as some commands read only the beginning. */
+enum { FIRST_BLOCK_SIZE = 32 << 10, BLOCK_SIZE = 256 << 10, SMALLEST_ROOM = 4 << 10 };
+
+enum { LARGEST_STRIDE = 16 << 20 }; /* a damaged record may claim any size */
 
 struct block {
     size_t holders;
@@ -39,10 +42,11 @@ static struct room room_left(const struct stream *stream)
     return (struct room){stream->block->data + used, stream->block->size - used};
 }
 
-struct room stream_make_room(struct stream *stream)
+struct room stream_make_room(struct stream *stream, size_t wanted)
 {
     if (room_left(stream).size < SMALLEST_ROOM) {
-        const size_t size = MAX(BLOCK_SIZE, 2 * stream->unread.size);
+        const size_t usual = stream->block ? MIN(2 * stream->block->size, BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+        const size_t size = MAX(usual + MIN(wanted, LARGEST_STRIDE), 2 * stream->unread.size);
         struct block *block = memory_resize(NULL, 1, sizeof *block + size);
         *block = (struct block){.holders = 1, .size = size};
         if (stream->unread.size)

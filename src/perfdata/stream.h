@@ -32,4 +32,4 @@ struct room {
 };
 
 /* Gives room right after the unread bytes, which it may move. It is never empty. */
-struct room stream_make_room(struct stream *stream);
+struct room stream_make_room(struct stream *stream, size_t wanted);
