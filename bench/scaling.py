@@ -1,5 +1,6 @@
 """How time and memory grow from a recording of 1 GB to one of 10 GB. It needs that much disk, so it is optional."""
 import os
+import statistics
 import struct
 import subprocess
 import tempfile
@@ -9,12 +10,13 @@ from typing import IO
 
 from harness import FOLDER, Run, print_row, start_table
 from matrix_inputs import FLAT, Form, Input, Size
-from measure import Command, Cost, measure
+from measure import Command, Cost, peak_megabytes, run_quietly
 from repeated import FINISHED_ROUND, RECORD_EXIT, RECORD_SAMPLE, TIME_OFFSET, kind_of, split_records
 
 NAME = "scaling"
 SIZES = (10**9, 10**10)
 MOST_TIME_GROWTH, MOST_MEMORY_GROWTH, MOST_MEGABYTES = 12, 2, 1000
+ROUNDS = 7
 PIPE_HEADER_SIZE = 16
 ROUND_SAMPLES = 10_000
 EPOCH_OFFSET = TIME_OFFSET + 6  # the top two bytes of the time, which count periods of 78 hours
@@ -37,12 +39,17 @@ def write_repeated(source: Path, size: int, output: IO[bytes]) -> None:
             written += output.write(data) + output.write(FINISHED_ROUND)
 
 
-def cost_from_file(report: Command, source: Path, size: int) -> Cost:
-    with tempfile.NamedTemporaryFile(dir=FOLDER) as file:
-        write_repeated(source, size, file)
-        file.flush()
-        os.fsync(file.fileno())  # or the kernel would be writing it while it is timed
-        return measure([*report, file.name])
+def costs_from_files(report: Command, source: Path) -> list[Cost]:
+    """The sizes take turns, to meet the same noise. The first rounds may still fill the page cache."""
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        commands = [[*report, Path(folder, str(size))] for size in SIZES]
+        for size, command in zip(SIZES, commands):
+            with open(command[-1], "wb") as file:
+                write_repeated(source, size, file)
+                os.fsync(file.fileno())  # or the kernel would be writing it while it is timed
+        megabytes = [peak_megabytes(command) for command in commands]
+        times = zip(*([run_quietly(command) for command in commands] for _ in range(ROUNDS)))
+        return list(map(Cost, map(statistics.median, times), megabytes))
 
 
 def cost_from_pipe(report: Command, source: Path, size: int) -> Cost:
@@ -65,8 +72,9 @@ def run_scaling(run: Run) -> list[str]:
     start_table(["report, flat", *(f"{size // 10**9} GB" for size in SIZES), f"time (target {MOST_TIME_GROWTH}x)",
                  f"memory (target {MOST_MEMORY_GROWTH}x, and {MOST_MEGABYTES} MB)"])
     report = [run.bough, "report", "--stdio", "-i"]
-    for form, cost_of in (Form.PIPE, cost_from_pipe), (Form.FILE, cost_from_file):
-        small, large = costs = [cost_of(report, source.path, size) for size in SIZES]
+    piped = [cost_from_pipe(report, source.path, size) for size in SIZES]
+    for form, costs in (Form.PIPE, piped), (Form.FILE, costs_from_files(report, source.path)):
+        small, large = costs
         print_row([form.value, *(f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in costs),
                    f"{large.seconds / small.seconds:.1f}x", f"{large.megabytes / small.megabytes:.2f}x"])
     return []
