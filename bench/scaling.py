@@ -1,4 +1,4 @@
-"""How time and memory grow from a recording of 1 GB to one of 10 GB. It needs that much disk, so it is optional."""
+"""How time and memory grow from a recording of 1 GB to one of 10 GB. It needs 11 GB of disk, so it is optional."""
 import os
 import statistics
 import struct
@@ -49,7 +49,7 @@ def costs_from_files(report: Command, source: Path) -> list[Cost]:
                 os.fsync(file.fileno())  # or the kernel would be writing it while it is timed
         megabytes = [peak_megabytes(command) for command in commands]
         times = zip(*([run_quietly(command) for command in commands] for _ in range(ROUNDS)))
-        return list(map(Cost, map(statistics.median, times), megabytes))
+        return [Cost(statistics.median(seconds), peak) for seconds, peak in zip(times, megabytes)]
 
 
 def cost_from_pipe(report: Command, source: Path, size: int) -> Cost:
