@@ -20,3 +20,18 @@
         free(next);                                                                            \
     }                                                                                          \
     typedef type name##_item
+
+/* The same, but the items of each key are then ordered by `sort(type *, size_t count)`. */
+#define DEFINE_GROUPED_SORT(name, type, key_of, sort)                                                    \
+    DEFINE_BUCKET_SORT(name##_keys, type, key_of);                                                       \
+                                                                                                         \
+    static void name(name##_keys_item *to, const name##_keys_item *from, size_t count, size_t key_limit) \
+    {                                                                                                    \
+        name##_keys(to, from, count, key_limit);                                                         \
+        for (size_t start = 0, end = 0; start < count; start = end) {                                    \
+            while (end < count && key_of(&to[end]) == key_of(&to[start]))                                \
+                end++;                                                                                   \
+            sort(to + start, end - start);                                                               \
+        }                                                                                                \
+    }                                                                                                    \
+    typedef type name##_keys_item

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -69,6 +70,16 @@ bool file_read(const char *path, struct text *contents, struct error *error)
     AUTO_CLOSE const int descriptor = file_open_regular(path, error);
     return descriptor >= 0 &&
            (file_read_rest(descriptor, contents, error) || fail_in_context(error, "%s", path));
+}
+
+uint8_t *file_map(int descriptor, size_t *size)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return NULL;
+    *size = (size_t)status.st_size;
+    uint8_t *start = mmap(NULL, *size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    return start == MAP_FAILED ? NULL : start;
 }
 
 bool file_write_all(int descriptor, const void *data, size_t size, struct error *error)

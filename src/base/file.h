@@ -25,6 +25,9 @@ bool file_read_rest(int descriptor, struct text *contents, struct error *error);
 /* Appends the whole of a regular file, which may be one of /proc or /sys. */
 bool file_read(const char *path, struct text *contents, struct error *error);
 
+/* Maps the whole of an open file for reading, or returns NULL, as for an empty one. The caller unmaps it. */
+uint8_t *file_map(int descriptor, size_t *size);
+
 /* On failure the error holds the cause alone, and the caller adds the name. */
 bool file_write_all(int descriptor, const void *data, size_t size, struct error *error);
 

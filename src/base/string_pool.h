@@ -20,5 +20,8 @@ struct string_pool {
 
 void string_pool_deinit(struct string_pool *pool);
 
+/* Interns the string, and returns its position in `table`. */
+size_t string_pool_number(struct string_pool *pool, const char *string);
+
 /* The result lives as long as the pool. */
 const char *string_pool_intern(struct string_pool *pool, const char *string);

@@ -1,7 +1,6 @@
 #include "image/kallsyms_index.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/sort.h"
@@ -73,14 +72,12 @@ struct kallsyms_index *kallsyms_index_open(const char *path)
 {
     struct error ignored;
     AUTO_CLOSE const int descriptor = file_open_regular(path, &ignored);
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        return NULL;
-    char *text = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (text == MAP_FAILED)
+    size_t size;
+    char *text = (char *)file_map(descriptor, &size);
+    if (!text)
         return NULL;
     struct kallsyms_index *index = NEW(struct kallsyms_index);
-    *index = (struct kallsyms_index){.text = text, .size = (size_t)status.st_size};
+    *index = (struct kallsyms_index){.text = text, .size = size};
     if (cut_into_pieces(index))
         return index;
     kallsyms_index_close(index);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "image/cache.h"
@@ -41,9 +40,10 @@ uint8_t *section_cache_map(const char *path, uint64_t size)
 {
     struct error ignored;
     AUTO_CLOSE const int descriptor = file_open_regular(path, &ignored);
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0 || (uint64_t)status.st_size != size)
-        return NULL;
-    uint8_t *copy = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    return copy == MAP_FAILED ? NULL : copy;
+    size_t found;
+    uint8_t *copy = file_map(descriptor, &found);
+    if (!copy || found == size)
+        return copy;
+    munmap(copy, found);
+    return NULL;
 }

@@ -1,8 +1,8 @@
 #include "image/unpack.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "library/isal.h"
 #include "library/lzma.h"
@@ -84,13 +84,10 @@ struct elf_file *elf_file_unpack(struct bytes packed, struct error *error)
 struct elf_file *elf_file_from_packed_descriptor(int descriptor, struct error *error)
 {
     struct elf_file *file = elf_file_from_descriptor(descriptor, error);
-    struct stat status;
-    if (file || fstat(descriptor, &status) != 0)
+    size_t size;
+    uint8_t *packed = file ? NULL : file_map(descriptor, &size);
+    if (!packed)
         return file;
-    const size_t size = (size_t)status.st_size;
-    void *packed = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (packed == MAP_FAILED)
-        return NULL;
     file = elf_file_unpack((struct bytes){packed, size}, error);
     munmap(packed, size);
     return file;

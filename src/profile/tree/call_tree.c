@@ -56,7 +56,7 @@ static inline size_t thread_of(const struct tree_sample *sample)
     return sample->thread;
 }
 
-DEFINE_BUCKET_SORT(sort_by_thread, struct tree_sample, thread_of);
+DEFINE_GROUPED_SORT(sort_by_thread, struct tree_sample, thread_of, sort_samples);
 
 static void merge_timelines(struct call_tree *tree, struct sink *const *sinks, size_t count)
 {
@@ -73,14 +73,8 @@ static void merge_timelines(struct call_tree *tree, struct sink *const *sinks, s
     }
     ARRAY_RESERVE(&tree->timeline, all.count);
     tree->timeline.count = all.count;
-    struct tree_sample *samples = tree->timeline.items;
-    sort_by_thread(samples, all.items, all.count, tree->threads.count);
+    sort_by_thread(tree->timeline.items, all.items, all.count, tree->threads.count);
     ARRAY_FREE(&all);
-    for (size_t start = 0, end = 0; start < tree->timeline.count; start = end) {
-        while (end < tree->timeline.count && samples[end].thread == samples[start].thread)
-            end++;
-        sort_samples(samples + start, end - start);
-    }
 }
 
 bool call_tree_read(struct call_tree *tree, struct session *session, const struct filter *filter,

@@ -67,20 +67,14 @@ static inline size_t stack_of(const struct cell *cell)
     return cell->key.stack;
 }
 
-DEFINE_BUCKET_SORT(sort_by_stack, struct cell, stack_of);
+DEFINE_GROUPED_SORT(sort_by_stack, struct cell, stack_of, sort_cells);
 
 /* Gives the profile its cells, from a list in any order. */
 static void sort_into(struct sliced_profile *profile, const struct cell *unsorted, size_t count)
 {
     ARRAY_RESERVE(&profile->cells, count);
     profile->cells.count = count;
-    struct cell *cells = profile->cells.items;
-    sort_by_stack(cells, unsorted, count, profile->stacks.count);
-    for (size_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && cells[end].key.stack == cells[start].key.stack)
-            end++;
-        sort_cells(cells + start, end - start);
-    }
+    sort_by_stack(profile->cells.items, unsorted, count, profile->stacks.count);
 }
 
 /* Doubles the slices `doublings` times, and joins the cells that are then equal. */

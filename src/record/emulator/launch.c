@@ -31,8 +31,7 @@ static bool add_emulator(const struct launch *launch, struct string_list *comman
         if (found)
             fail(error,
                  "cannot record %s: %s is linked statically, so it loads no plugin; put first in PATH %sa "
-                 "QEMU "
-                 "that is built with `configure --enable-plugins --target-list=%s-linux-user`",
+                 "QEMU that is built with `configure --enable-plugins --target-list=%s-linux-user`",
                  launch->path, found,
                  strcmp(name, "aarch64") == 0 ? "conda-forge's qemu-execve-aarch64, or " : "", name);
     }

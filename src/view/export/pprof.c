@@ -79,12 +79,7 @@ static uint64_t number_string(struct writer *writer, const char *string)
 {
     writer->scratch.count = 0;
     export_valid_text(&writer->scratch, string ? string : "");
-    const char *valid = text_terminate(&writer->scratch);
-    bool added;
-    struct pooled_string *entry = string_table_intern(&writer->strings.table, &valid, &added);
-    if (added)
-        entry->key = arena_copy_string(&writer->strings.arena, valid);
-    return (uint64_t)(entry - writer->strings.table.items);
+    return string_pool_number(&writer->strings, text_terminate(&writer->scratch));
 }
 
 static void put_sample_type(struct writer *writer, const char *name, const char *unit)
