@@ -4,7 +4,6 @@
  */
 #include "record/binaries.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 
@@ -85,10 +84,12 @@ static void mark_sampled(struct binaries *binaries, struct binary *binary)
 
 static void open_binary(const struct binaries *binaries, struct binary *binary, const struct mmap_record *map)
 {
-    AUTO_CLOSE const int descriptor = mapped_file_open(map, binaries->program, &binary->file.build_id);
+    const int descriptor = mapped_file_open(map, binaries->program, &binary->file.build_id);
     binary->can_be_cached = descriptor >= 0 && binary->file.build_id.size;
     if (binary->can_be_cached && system_has_files_beyond(descriptor))
-        binary->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+        binary->descriptor = descriptor;
+    else
+        file_close_variable(&descriptor);
 }
 
 static struct binary *find_binary(struct binaries *binaries, const struct mmap_record *map)
